@@ -24,7 +24,7 @@
 //! | `pictures` | PNG pictures in a run's output, with `run`. It compiles a plotting library and a font |
 //! | `command` | `main`, the command line for a solver of your own, with `pictures` |
 //! | `mesh` | Unstructured meshes, with `run` |
-//! | `lbm`, `hydro`, `fv`, `fem`, `dns` | That solver, with `run` |
+//! | `lbm`, `hydro`, `fv`, `fem`, `dns`, `rock` | That solver, with `run` |
 //! | `cli`, the default | All solvers, the laboratory and the command |
 //!
 //! # Writing a solver

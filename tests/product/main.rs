@@ -44,6 +44,7 @@ mod permeability;
 mod probes;
 mod refinement;
 mod runs;
+mod scans;
 mod schemes;
 mod steadiness;
 mod structure;

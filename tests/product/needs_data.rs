@@ -26,11 +26,13 @@ fn berea_sandstone_has_its_known_pores_and_permeability() {
     );
 
     let crop = scratch.summary(&format!(
-        "permeability {} --shape 128x128x128 {flags}",
+        "permeability {} --shape 128x128x128 --transport {flags}",
         data_file("berea_128.raw")
     ));
     assert_eq!(result(&crop, "connected_porosity") * 128_f64.powi(3), 405_761.0);
     assert!((result(&crop, "permeability_m2") / 2.45605e-12 - 1.0).abs() < 2e-4);
+    // By TauFactor 1.2.1.
+    assert!((result(&crop, "formation_factor") / 21.4983 - 1.0).abs() < 2e-4);
 }
 
 #[test]

@@ -161,8 +161,8 @@ proptest! {
     fn voxels_text_and_tables((sample, is_sample_whole) in trials(&gzipped_sample()), (text, is_text_whole) in trials(b"\xff\xfea\0\r\0\n\0"), table in mangled(b"step,time,a\n0,0,1\n4,4,2\n8,8,3\n")) {
         let scratch = Scratch::new();
         [("sample", &sample), ("text", &text), ("table.csv", &table)].into_iter().for_each(|(name, bytes)| scratch.write(name, bytes));
-        let mut voxels = Vec::<u8>::new();
-        let read = VoxelFile::open(&scratch.path("sample"), [4, 3, 5]).and_then(|file| file.read_rows(Region::from_shape([4, 3, 5]), |_, row| voxels.extend(row)));
+        let mut voxels = Vec::<f32>::new();
+        let read = VoxelFile::open(&scratch.path("sample"), Some([4, 3, 5])).and_then(|file| file.read_rows(Region::from_shape([4, 3, 5]), |_, row| voxels.extend(row)));
         prop_assert!(read.is_ok() && voxels.len() == 60 || read.is_err() && !is_sample_whole);
         let text = read_text(&scratch.path("text")).ok();
         prop_assert!(text.as_deref() == Some("a\n") || !is_text_whole);

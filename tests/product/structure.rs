@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const SOLVERS: [&str; 5] = ["lbm", "hydro", "fv", "fem", "dns"];
+const SOLVERS: [&str; 6] = ["lbm", "hydro", "fv", "fem", "dns", "rock"];
 
 type ModulePath = Vec<String>;
 

@@ -172,6 +172,7 @@ impl Sample {
             ("file", Some(self.file()?.into())),
             ("pore", self.pore.clone().map(Into::into)),
             ("threshold", self.threshold.map(Into::into)),
+            ("trust_shape", self.trust_shape.then_some(true.into())),
             ("mirror", Some(axis.into())),
         ]);
         let sides = table([(axis, Some("periodic".into()))]);
@@ -242,12 +243,10 @@ fn in_flags(error: Error) -> Error {
         "tolerance",
     ];
     let (Error::Input(_) | Error::Setting { .. }) = error else { return error };
-    let mut message = error.to_string().replace("rock.file: ", "");
+    let mut message = error.to_string();
     for key in FLAGS {
         let flag = format!("--{}", key.replace('_', "-"));
-        message = message
-            .replace(&format!("rock.{key}:"), &format!("{flag}:"))
-            .replace(&format!("`{key}`"), &format!("`{flag}`"));
+        message = message.replace(&format!("`{key}`"), &format!("`{flag}`"));
     }
     Error::Input(message)
 }

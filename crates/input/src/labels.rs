@@ -208,7 +208,7 @@ impl Census {
             return Err(Error::setting(
                 "threshold",
                 format!(
-                    "{file} has more than {MOST_LABELS} values, from {least} to {most}, so it is no segmented scan: give the value below which a voxel is pore, or name the labels with `pore`"
+                    "{file} has more than {MOST_LABELS} values, from {least} to {most}, so it is no segmented scan: give the `threshold` below which a voxel is pore, or name the labels with `pore`"
                 ),
             ));
         }

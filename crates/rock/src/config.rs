@@ -34,6 +34,8 @@ pub struct RockConfig {
     /// Whether the sample repeats along all axes. Otherwise it is mirrored along the flow, and has walls beside it.
     #[serde(default)]
     pub periodic: bool,
+    /// Whether the permeability is wanted, as it is by default.
+    pub flow: Option<bool>,
     /// Whether the formation factor and the tortuosity are wanted.
     #[serde(default)]
     pub transport: bool,
@@ -63,6 +65,7 @@ impl RockConfig {
             crop: None,
             axis: None,
             periodic: false,
+            flow: None,
             transport: false,
             drainage: false,
             surface_tension: None,
@@ -136,7 +139,7 @@ impl Crop {
             false => Err(Error::setting(
                 "crop",
                 format!(
-                    "needs a rising range for each axis, within the {nx}x{ny}x{nz} voxels of the scan along x, y and z"
+                    "a crop needs a rising range for each axis, within the {nx}x{ny}x{nz} voxels of the scan along x, y and z"
                 ),
             )),
         }

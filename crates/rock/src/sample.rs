@@ -32,6 +32,7 @@ pub(crate) struct Sample {
     pub axes: Vec<usize>,
     /// Whether each result names its axis.
     pub has_all_axes: bool,
+    pub has_flow: bool,
     pub has_transport: bool,
     /// If it is drained, the capillary pressure in a pore whose radius is one voxel, in pascals.
     pub capillarity: Option<f64>,
@@ -54,7 +55,13 @@ fn shape_in_words(shape: [usize; 3]) -> String {
 impl Sample {
     pub fn new(config: &RockConfig, inputs: &Inputs) -> Result<Self> {
         let rule = Segmentation::new(config.pore.as_ref(), config.threshold)?;
-        let tolerance = within("tolerance", config.tolerance.unwrap_or(1e-4), 1e-7..=0.1)?;
+        let tolerance = config.tolerance.unwrap_or(1e-4);
+        if !(1e-7..=0.1).contains(&tolerance) {
+            return Err(Error::setting(
+                "tolerance",
+                format!("a tolerance lies between 1e-7 and 0.1, and is not {tolerance:e}"),
+            ));
+        }
         let (file, name) = (open(config, inputs)?, config.file.display().to_string());
         let crop = config
             .crop
@@ -74,18 +81,21 @@ impl Sample {
         };
         let mut warnings = Vec::new();
         let voxel = voxel_size(config.voxel_size, file.spacing(), &mut warnings)?;
-        let is_halved = !config.periodic && edges.iter().all(|&edge| edge >= LEAST_HALVED);
+        let has_flow = config.flow.unwrap_or(true);
+        let is_halved =
+            has_flow && !config.periodic && edges.iter().all(|&edge| edge >= LEAST_HALVED);
         if config.subvolumes == Some(true) && !is_halved {
             return Err(Error::setting(
                 "subvolumes",
                 format!(
-                    "they need a sample that is not periodic, with {LEAST_HALVED} voxels along each axis"
+                    "they need the flow through a sample that is not periodic, with {LEAST_HALVED} voxels along each axis"
                 ),
             ));
         }
         Ok(Self {
             capillarity: tension(config)?.map(|own| own * (edges.len() - 1) as f64 / voxel),
             has_all_axes: axis == Axes::All,
+            has_flow,
             has_transport: config.transport,
             has_subvolumes: config.subvolumes.unwrap_or(is_halved),
             name,
@@ -153,18 +163,10 @@ fn open(config: &RockConfig, inputs: &Inputs) -> Result<Arc<VoxelFile>> {
         }
     };
     let file = inputs.voxels(&config.file, shape).map_err(|error| error.at("file"))?;
-    match if config.trust_shape { None } else { file.true_shape()? } {
-        None => Ok(file),
-        Some(other) => Err(Error::setting(
-            "shape",
-            format!(
-                "{} looks reversed: neighbouring voxels are alike only if it is {}. A shape starts with x, which is the last axis in NumPy\n\
-             remedy: give that shape, or set `trust_shape` if yours is right",
-                shape_in_words(file.shape()),
-                shape_in_words(other)
-            ),
-        )),
+    if !config.trust_shape {
+        file.require_true_shape()?;
     }
+    Ok(file)
 }
 
 /// The part of the surface tension that pulls along a wall, if the sample is drained.
@@ -174,12 +176,12 @@ fn tension(config: &RockConfig) -> Result<Option<f64>> {
     if config.drainage && config.periodic {
         return Err(Error::setting(
             "drainage",
-            "it enters by one end of the sample, so leave out `periodic`",
+            "a drainage enters by one end of the sample, so leave out `periodic`",
         ));
     } else if !config.drainage && config.surface_tension.or(config.contact_angle).is_some() {
         return Err(Error::setting(
             "drainage",
-            "set it, or the surface tension and the contact angle do nothing",
+            "the surface tension and the contact angle do nothing without `drainage`",
         ));
     }
     Ok(config.drainage.then(|| tension * libm::cos(angle.to_radians())))
@@ -216,7 +218,7 @@ fn voxel_size(
             return Err(Error::setting(
                 KEY,
                 format!(
-                    "{metres} would be in metres, which no scan has: give its unit, as in {metres}um, or {metres}m if that is meant"
+                    "a voxel size of {metres} would be in metres, which no scan has: give its unit, as in {metres}um, or {metres}m if that is meant"
                 ),
             ));
         }
@@ -243,7 +245,7 @@ fn voxel_size(
             ));
         }
         (None, Some((metres, is_guess))) => {
-            warnings.extend(is_guess.then(|| format!("the file gives a voxel size of {} without a unit, and it is taken as {}: give `{KEY}` if that is wrong", edges[0], in_words(metres))));
+            warnings.extend(is_guess.then(|| format!("the file gives a voxel size of {} without a unit, and it is taken as {}: give the voxel size if that is wrong", edges[0], in_words(metres))));
             metres
         }
         (None, None) => {
@@ -252,7 +254,7 @@ fn voxel_size(
                 .map_or("gives none".into(), |edge| format!("gives {edge} without a known unit"));
             return Err(Error::setting(
                 KEY,
-                format!("it is needed, as in 5.3um, since the file {found}"),
+                format!("give the `{KEY}`, as in 5.3um, since the file {found}"),
             ));
         }
     };

@@ -12,6 +12,7 @@ mod lbm;
 mod motion;
 mod rans;
 mod riemann;
+mod rock;
 mod table;
 mod turbulent;
 
@@ -45,6 +46,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(bodies::VALIDATIONS)
         .chain(heat::lbm::VALIDATIONS)
         .chain(motion::VALIDATIONS)
+        .chain(rock::VALIDATIONS)
         .chain(turbulent::VALIDATIONS)
         .chain([&turbulent::CAR])
         .chain(hydro::VALIDATIONS)
@@ -60,7 +62,8 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 pub fn quick_names() -> Vec<String> {
     let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
     let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
-    let others = ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse"];
+    let others =
+        ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse", "rock-layers"];
     lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
 }
 
@@ -84,7 +87,11 @@ pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
     let surfaces = shipped.surfaces.iter().map(|surface| surface.0);
     files.extend(
-        surfaces.chain([REPORT_FILE, rans::SECTION_FILE]).chain(motion::FILES).map(str::to_owned),
+        surfaces
+            .chain([REPORT_FILE, rans::SECTION_FILE])
+            .chain(motion::FILES)
+            .chain(rock::FILES)
+            .map(str::to_owned),
     );
     let comm = job.comm();
     let folder = job.flags.destination("validate").create(comm, &files)?;

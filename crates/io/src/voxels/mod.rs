@@ -54,8 +54,9 @@ impl VoxelFile {
         }
         match shape.filter(|&given| given != contents.shape) {
             Some([x, y, z]) => Err(Error::Input(format!(
-                "{} has {nx}x{ny}x{nz} voxels along x, y and z, and not {x}x{y}x{z}",
-                path.display()
+                "{} has {nx}x{ny}x{nz} voxels along x, y and z, and not {x}x{y}x{z}{}",
+                path.display(),
+                if [z, y, x] == contents.shape { ", which is reversed" } else { "" }
             ))),
             None => Ok(Self { path: path.to_owned(), contents, _unpacked: unpacked }),
         }
@@ -91,13 +92,22 @@ impl VoxelFile {
         outcome.map_err(|cause| unreadable(&self.path, &cause))
     }
 
-    /// The shape that a file without a header clearly has, if the one that it was given is that in reverse.
-    pub fn true_shape(&self) -> Result<Option<[usize; 3]>> {
-        match self.contents.has_header {
-            true => Ok(None),
-            false => raw::reversed(&*self.contents.layout, self.shape())
-                .map_err(|cause| unreadable(&self.path, &cause)),
-        }
+    /// Fails, with the key `shape`, if the file has no header, and its values clearly have the reverse of the shape that it was given.
+    pub fn require_true_shape(&self) -> Result<()> {
+        let Contents { shape, has_header, layout, .. } = &self.contents;
+        let other = if *has_header { Ok(None) } else { raw::reversed(&**layout, *shape) };
+        let Some(other) = other.map_err(|cause| unreadable(&self.path, &cause))? else {
+            return Ok(());
+        };
+        let [given, other] = [*shape, other]
+            .map(|[x, y, z]| if z == 1 { format!("{x}x{y}") } else { format!("{x}x{y}x{z}") });
+        Err(Error::setting(
+            "shape",
+            format!(
+                "the shape {given} looks reversed: neighbouring voxels are alike only if it is {other}. A shape starts with x, which is the last axis in NumPy\n\
+             remedy: give that shape, or set `trust_shape` if yours is right"
+            ),
+        ))
     }
 }
 

@@ -140,7 +140,9 @@ pub(super) fn reversed(layout: &dyn Layout, shape: [usize; 3]) -> io::Result<Opt
     let mut ends = (before.div_ceil(other[0]) + 1..).map(|row| row * other[0]).take(values.len());
     let seam =
         change(&mut ends.by_ref().filter(|end| end % nx != 0).map(|end| end - before - 1), 1);
-    let has_seams = seam > (0.5 * scatter).max(3.0 * at(1)) && (0..found.len()).all(stands_out);
+    let has_seams = given[0] > found[0]
+        && seam > (0.5 * scatter).max(3.0 * at(1))
+        && (0..found.len()).all(stands_out);
     let is_coarse = (0..found.len()).all(|nth| stands_out(nth) && given[nth] > 1.5 * found[nth]);
     Ok(((0..found.len()).any(is_scrambled) || has_seams || is_coarse).then_some(other))
 }

@@ -171,8 +171,11 @@ pub(super) fn open(path: &Path) -> io::Result<Contents> {
         |key: &str| about.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
     let of_ome =
         |key: &str| about.split_once(&format!(" {key}=\"")).and_then(|own| own.1.split('"').next());
-    if of_image_j("channels").is_some_and(|own| own.parse() != Ok(count) && own != "1") {
-        return fault("it has several channels, and a scan has one value in each voxel");
+    // Writers often call the only axis of a stack channels or frames.
+    let depths =
+        [["channels", "slices", "frames"].map(of_image_j), ["SizeC", "SizeZ", "SizeT"].map(of_ome)];
+    if depths.iter().any(|own| own.iter().flatten().filter(|&&depth| depth != "1").count() > 1) {
+        return fault("it has several channels or times, and a scan has one value in each voxel");
     }
     let mut edge = |tag| match decoder.get_tag_u32_vec(tag).ok()?[..] {
         [pixels, units] => Some(f64::from(units) / f64::from(pixels)),
@@ -196,7 +199,12 @@ pub(super) fn open(path: &Path) -> io::Result<Contents> {
     };
     let edges = Vec::from_iter(edges.into_iter().map_while(|own| own));
     let spacing = (!edges.is_empty()).then(|| Spacing { edges, unit: Some(unit.to_owned()) });
-    let images = of_image_j("images").and_then(|own| own.parse().ok()).unwrap_or(count);
+    let of_tifffile = || {
+        let notes: serde_json::Value = serde_json::from_str(&about).ok()?;
+        notes["truncated"].as_bool().and(notes["shape"][0].as_u64()).map(|own| own as usize)
+    };
+    let images =
+        of_image_j("images").and_then(|own| own.parse().ok()).or_else(of_tifffile).unwrap_or(count);
     let (sizes, format) =
         ([width as usize, height as usize, images.max(count)], format!("TIFF, {bits} bits"));
     let contents = match (images > count, count) {
@@ -205,7 +213,7 @@ pub(super) fn open(path: &Path) -> io::Result<Contents> {
             &sizes,
             Pages { path: path.to_owned(), looks: pages.looks.clone() },
         ),
-        // ImageJ lists only the first page of a stack of over 4 GB, and the others follow it.
+        // ImageJ and tifffile may list only the first page of a large stack, and the others follow it.
         (true, 1) => {
             let is_big_endian = decoder.byte_order() == tiff::tags::ByteOrder::BigEndian;
             let element = Element {

@@ -252,11 +252,21 @@ pub struct Voxels {
     /// Its voxels along each axis. With this it is placed like any shape, and `scale` is the edge
     /// of a voxel. Without, it fills the grid cell for cell.
     pub shape: Option<Vec<usize>>,
+    /// Whether its shape is taken even if the values look as if that were reversed.
+    #[serde(default)]
+    pub trust_shape: bool,
 }
 
 impl Voxels {
     /// A sample as large as the domain, whose pores are 0.
     pub fn new(file: impl Into<PathBuf>) -> Self {
-        Self { file: file.into(), pore: None, threshold: None, mirror: None, shape: None }
+        Self {
+            file: file.into(),
+            pore: None,
+            threshold: None,
+            mirror: None,
+            shape: None,
+            trust_shape: false,
+        }
     }
 }

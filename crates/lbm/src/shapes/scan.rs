@@ -11,7 +11,7 @@ use haloflux_input::values::require_axes;
 use haloflux_io::{Inputs, VoxelFile};
 
 use super::pose::Pose;
-use super::voxels::{about_the_file, open};
+use super::voxels::{about_the_file, open, require_true_shape};
 use crate::config::{FlowSide, Solid, Voxels};
 use crate::model::Units;
 use crate::model::stencil::upstream;
@@ -79,6 +79,7 @@ impl Scan {
         let middle = from_fn(|axis| shape.get(axis).map_or(0.0, |&voxels| 0.5 * voxels as f64));
         let shape = from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
         let (file, rule) = open(inputs, sample, shape)?;
+        require_true_shape(sample, &file)?;
         Ok(Self {
             pose: Pose::new(solid, units, middle)?,
             file,

@@ -14,7 +14,15 @@ use crate::model::SOLID;
 
 /// Fails if the sample's file is missing, or plainly does not fit the domain.
 pub(super) fn check(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<()> {
-    open(inputs, sample, shape(domain, sample)?).map(drop)
+    require_true_shape(sample, &open(inputs, sample, shape(domain, sample)?)?.0)
+}
+
+pub(super) fn require_true_shape(sample: &Voxels, file: &VoxelFile) -> Result<()> {
+    if sample.trust_shape {
+        Ok(())
+    } else {
+        file.require_true_shape().map_err(|error| error.within("voxels"))
+    }
 }
 
 /// The file of a `sample`, and the rule for its pores.

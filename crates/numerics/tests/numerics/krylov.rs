@@ -1,8 +1,10 @@
-//! The three methods without a matrix, on problems whose discrete solutions are known.
+//! The methods without a matrix, on problems whose discrete solutions are known.
 
 use haloflux_core::grid::*;
 use haloflux_core::{Result, tuning::Executor};
-use haloflux_numerics::krylov::{Anderson, Arnoldi, Gmres, Krylov, MatrixFree, NodeVector, Vector};
+use haloflux_numerics::krylov::{
+    Anderson, Arnoldi, Gmres, Krylov, MatrixFree, NodeVector, Vector, minres,
+};
 use haloflux_numerics::parts::{Loops, Reducer, stretches};
 use haloflux_numerics::stencil::Stencil;
 
@@ -182,4 +184,32 @@ fn anderson_ends_a_linear_iteration_in_as_many_steps_as_it_has_rates() {
         Ok(norms[RATES.len() + 1] / norms[0])
     });
     assert!(left < 1e-8, "{left}");
+}
+
+/// Waves of the ring lie on both sides of the operator's zero.
+#[test]
+fn minres_solves_an_indefinite_system_and_tells_its_true_residual() {
+    let (norms, error) = on_any_ranks(|on| {
+        let grid = Grid::new(on.comm, Domain::periodic(&[24])?, Split::AUTO)?;
+        let mut exact = grid.field::<f64>("u", FieldShape::scalar().ghosts(1))?;
+        exact.fill_with(grid.chunk().cells, |cell| noise(1, cell));
+        let (mut u, mut right, mut stencil) =
+            (exact.like("u")?, exact.like("right")?, Stencil::new(on, FaceHalo(1)));
+        let mut system = MatrixFree::new(on, |u, product| {
+            stencil.apply([u], [product], |[u]| u.laplacian() + 1.3 * u.here())
+        });
+        haloflux_numerics::krylov::LinearSystem::apply(&mut system, &mut exact, &mut right)?;
+        let (first, mut norms) = (right.dot(on, &right)?.sqrt(), Vec::new());
+        minres(&mut system, &mut u, right, |iterations, norm| {
+            norms.push(norm / first);
+            iterations < 40 && norm > 1e-11
+        })?;
+        u.combine(on, [1.0; 2], &[(-1.0, &exact)])?;
+        Ok((norms, u.dot(on, &u)?.sqrt()))
+    });
+    assert!(
+        norms[0] == 1.0 && norms.is_sorted_by(|one, next| next <= one) && norms.len() < 20,
+        "{norms:?}"
+    );
+    assert!(error < 1e-10, "{error}");
 }

@@ -15,18 +15,25 @@ use haloflux_run::Context;
 use super::mask::Mask;
 
 /// The class of the largest radius whose square 16 bits hold.
-const LAST_CLASS: u8 = 54;
+const LAST_CLASS: u8 = 56;
+/// The squares of the first radii. Few distances between voxels are so short.
+const FIRST_SQUARES: [u8; 8] = [1, 2, 4, 5, 6, 8, 9, 12];
 
-/// In voxels. Class 1 has the radius 1, and 0 is for a voxel that no ball reaches.
-pub(crate) fn radius_of(class: u8) -> f64 {
-    match class {
-        ..15 => 0.5 * f64::from(class + 1),
-        _ => f64::from((8 + (u32::from(class) - 15) % 8) << ((class - 15) / 8)),
+fn square_of(class: u8) -> f64 {
+    match usize::from(class.max(1)) - 1 {
+        nth @ ..8 => FIRST_SQUARES[nth].into(),
+        nth => (((8 + nth % 8) * (8 + nth % 8)) << (2 * (nth / 8))) as f64 / 16.0,
     }
 }
 
-fn square_of(class: u8) -> u16 {
-    (radius_of(class) * radius_of(class)).ceil() as u16
+/// In voxels. Class 1 has the radius 1, and 0 is for a voxel that no ball reaches.
+pub(crate) fn radius_of(class: u8) -> f64 {
+    square_of(class).sqrt()
+}
+
+/// The least square of its distance from the solid that the centre of a ball needs.
+fn room_of(class: u8) -> u16 {
+    square_of(class).ceil() as u16
 }
 
 /// Raises each voxel to the greatest value of any other, less the square of their distance (Huang and Mitchell, 1994).
@@ -82,14 +89,14 @@ impl<'c> Spreader<'c> {
         Ok(())
     }
 
-    /// Collective. Gives this `class` to the voxels that have none, and that its balls cover. `mark` sets their centres in a row to a height.
+    /// Collective. Raises to this `class` the voxels that its balls cover, whose radii have at most this `square`. `mark` sets their centres in a row to a height.
     fn cover(
         &mut self,
         classes: &mut Field<u8>,
-        class: u8,
+        (class, square): (u8, u16),
         mark: impl Fn(Region, &mut [u16], u16) + Sync,
     ) -> Result<()> {
-        let (team, square) = (&self.context.team, square_of(class));
+        let team = &self.context.team;
         self.heights.for_each_row(team, |_, row, heights| mark(row, heights, square));
         self.spread(square)?;
         let heights = &self.heights;
@@ -114,6 +121,7 @@ pub(crate) struct Drainage {
     pub invaded: Sizes,
     /// The class at which their centres first reach the other end.
     pub breakthrough: u8,
+    pub axis: usize,
 }
 
 impl Sizes {
@@ -142,12 +150,12 @@ impl Sizes {
         let deepest = comm.range(squares.values().iter().copied().max().unwrap_or(0).into())?[1];
         let longest = whole.shape().into_iter().max().unwrap_or(1) as f64;
         let fits =
-            |&class: &u8| i64::from(square_of(class)) <= deepest && radius_of(class) <= longest;
+            |&class: &u8| i64::from(room_of(class)) <= deepest && radius_of(class) <= longest;
         let last = (1..=LAST_CLASS).rfind(fits).unwrap_or(1);
         let blank = || comm.agree(grid.field::<u8>("classes", FieldShape::scalar()));
         let mut classes = blank()?;
         for class in 1..=last {
-            spreader.cover(&mut classes, class, |row, heights, square| {
+            spreader.cover(&mut classes, (class, room_of(class)), |row, heights, square| {
                 heights
                     .iter_mut()
                     .zip(squares.row(0, row))
@@ -162,24 +170,28 @@ impl Sizes {
                 marks
                     .iter_mut()
                     .zip(squares.row(0, row))
-                    .for_each(|(own, &room)| *own = (room >= square_of(class)).into());
+                    .for_each(|(own, &room)| *own = (room >= room_of(class)).into());
             })?;
             let clusters = Clusters::find(comm, grid, &centres, [true; 3])?;
             let reached = clusters.labels_in(comm, BoxSide::at(axis, 0).layer(whole))?;
             breakthrough =
                 if clusters.spanning(comm, whole, axis)?.is_empty() { breakthrough } else { class };
-            spreader.cover(&mut classes, class, |row, heights, square| {
+            // Each centre that is reached brings its own largest ball of whole voxels, as in PoreSpy.
+            spreader.cover(&mut classes, (class, deepest as u16), |row, heights, _| {
                 heights.fill(0);
                 for (run, _) in
                     clusters.runs_in(row).filter(|own| reached.binary_search(&own.1).is_ok())
                 {
-                    heights[(run.lo[0] - row.lo[0]) as usize..][..run.len()].fill(square);
+                    let heights = heights[(run.lo[0] - row.lo[0]) as usize..].iter_mut();
+                    heights
+                        .zip(squares.row(0, run))
+                        .for_each(|(own, room)| *own = room.isqrt().pow(2));
                 }
             })?;
         }
         Ok((
             sizes,
-            Some(Drainage { invaded: Self::counted(context, classes, last)?, breakthrough }),
+            Some(Drainage { invaded: Self::counted(context, classes, last)?, breakthrough, axis }),
         ))
     }
 

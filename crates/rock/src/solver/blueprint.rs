@@ -15,7 +15,7 @@ use crate::pores::{Mask, Sizes, percolating, surface_area};
 use crate::sample::Sample;
 
 /// The bytes that a run takes at its peak: for each voxel, and for each pore.
-const BYTES: [f64; 2] = [12.0, 220.0];
+const BYTES: [f64; 2] = [8.0, 180.0];
 
 impl SolverConfig for RockConfig {
     const NAME: &'static str = "rock";
@@ -24,10 +24,12 @@ impl SolverConfig for RockConfig {
 fn describe(sample: &Sample) -> Description {
     let mut description = Description::new(RockConfig::NAME, sample.domain.region().len() as u64);
     (description.facts, description.warnings) = (sample.facts(), sample.warnings.clone());
-    (description.monitor, description.tolerance_key) = ("error".into(), Some("rock.tolerance"));
+    (description.monitor, description.tolerance_key) =
+        ("estimated_error".into(), Some("rock.tolerance"));
     description.attachments = report::files(sample);
     let wanted = [
         (sample.is_periodic(), "periodic"),
+        (sample.has_flow, "flow"),
         (sample.has_transport, "transport"),
         (sample.capillarity.is_some(), "drainage"),
         (sample.has_subvolumes, "subvolumes"),
@@ -176,7 +178,7 @@ impl<'a> Rock<'a> {
             .warnings
             .extend(census.doubt(&sample.rule).map(|doubt| format!("{} {doubt}", sample.name)));
         description.warnings.extend((!sample.rule.is_given && (0.5..1.0).contains(&porosity)).then(|| format!(
-            "the label 0 was taken for pore, and fills {:.0}% of the sample, which is much for a rock: if another label is the pore, name it with `pore`", 100.0 * porosity
+            "the label 0 was taken for pore, and fills {:.0}% of the sample, which is much for a rock: if another label is the pore, name it with `--pore`, or with `pore` in a case", 100.0 * porosity
         )));
         description.add_settings(vec![("pores".into(), fingerprint(context, &pores)?)]);
         description.updates_per_step = census.pores;

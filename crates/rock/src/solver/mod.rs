@@ -206,7 +206,7 @@ impl Solver for Rock<'_> {
         });
         let error = begun.map(|task| task.outcome.error).reduce(f64::max);
         Ok(Diagnostics::from_iter([
-            ("error", error.unwrap_or(1.0)),
+            ("estimated_error", error.unwrap_or(f64::from(self.done < self.tasks.len()))),
             ("solves", self.done as f64),
             ("iterations", iterations),
         ]))

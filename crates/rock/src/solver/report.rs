@@ -123,7 +123,7 @@ impl Rock<'_> {
     }
 
     fn add_permeability(&self, page: &mut Page) {
-        page.heading("Permeability");
+        page.heading("Flow and conduction");
         page.table(&self.by_axis(&[
             ("Permeability", "permeability*_md", &|own| format!("{} mD", short(own))),
             ("", "permeability*_m2", &|own| format!("{} m²", short(own))),
@@ -186,25 +186,34 @@ impl Rock<'_> {
         };
         let rows = Vec::from_iter((1..=sizes.last_class()).map(row));
         let (factor, unit) = length_unit(rows[rows.len() / 2][0], "m");
-        let panel = |label: &str, value: &dyn Fn(u8, &[f64; 3]) -> f64| {
-            let points = (1..).zip(&rows).map(|(class, row)| [factor * row[0], value(class, row)]);
+        // The first classes are too narrow for a smooth density.
+        let bins = Vec::from_iter(
+            (1..=sizes.last_class() + 1)
+                .filter(|&class| radius_of(class).fract() == 0.0 || class > sizes.last_class()),
+        );
+        let density = bins.windows(2).map(|pair| {
+            let [low, high] =
+                [pair[0], pair[1]].map(|class| 2.0 * factor * self.sample.voxel * radius_of(class));
+            [
+                0.5 * (low + high),
+                share(sizes.at_least(pair[0]) - sizes.at_least(pair[1])) / (high - low),
+            ]
+        });
+        let panel = |label: &str, points: Vec<[f64; 2]>| {
             Panel::scaled(
                 (format!("diameter ({unit})"), Scale::FromZero),
                 (label, Scale::FromZero),
                 vec![Curve::new("", Stroke::MarkedLine, points)],
             )
         };
-        let density = |class: u8, row: &[f64; 3]| {
-            row[1] / (2.0 * factor * self.sample.voxel * (radius_of(class + 1) - radius_of(class)))
-        };
-        plot(
-            page,
-            "Pore sizes",
-            vec![
-                panel(&format!("share of the pore volume per {unit}"), &density),
-                panel("share in pores at least so wide", &|_, row| row[2]),
-            ],
-        )?;
+        let panels = vec![
+            panel(&format!("share of the pore volume per {unit}"), density.collect()),
+            panel(
+                "share in pores at least so wide",
+                rows.iter().map(|row| [factor * row[0], row[2]]).collect(),
+            ),
+        ];
+        plot(page, "Pore sizes", panels)?;
         Ok(csv("diameter_m,share,share_at_least", &rows))
     }
 
@@ -212,7 +221,9 @@ impl Rock<'_> {
         let (sample, percent) = (&self.sample, |own: f64| format!("{:.0}%", 100.0 * own));
         page.heading("How far to trust it");
         page.table(&self.by_axis(&[
-            ("Voxels across the throats that carry the flow", "throat_voxels*", &short),
+            ("Voxels across the throats that carry the flow", "throat_voxels*", &|own| {
+                format!("{own:.1}")
+            }),
             (
                 "Standard deviation of the permeability over sub-volumes",
                 "permeability_spread*",
@@ -291,7 +302,7 @@ impl Rock<'_> {
             page.heading("Drainage");
             page.paragraph(&format!(
                 "A phase that does not wet the rock enters by the low end of {}. It reaches the other end at {} Pa, when the saturation of the wetting phase is {saturation:.2}.",
-                Axis::ALL[self.tasks[0].axis], short(pressure)
+                Axis::ALL[self.drainage.as_ref().map_or(0, |own| own.axis)], short(pressure)
             ));
             let across = || ("saturation of the wetting phase", Scale::FromZero);
             let pressures =

@@ -1,7 +1,6 @@
 //! The results of the solves so far, in SI units.
 
 use haloflux_core::grid::Axis;
-use haloflux_input::phrases::short;
 use haloflux_run::Diagnostics;
 
 use super::Rock;
@@ -63,7 +62,7 @@ impl Rock<'_> {
 
     /// In voxels², once it is known. An axis that does not percolate has none.
     pub(super) fn permeability(&self, axis: usize) -> Option<f64> {
-        self.task(Kind::Flow, axis).map_or(Some(0.0), Task::value)
+        self.task(Kind::Flow, axis).map_or(self.sample.has_flow.then_some(0.0), Task::value)
     }
 
     /// The sub-volumes along an `axis`, once all have ended.
@@ -105,8 +104,10 @@ impl Rock<'_> {
                 self.task(Kind::Flow, one.min(other)).and(self.task(Kind::Flow, one.max(other)));
             later.map_or(0.0, |task| task.outcome.flux[one.min(other)])
         };
-        let is_known =
-            self.sample.is_periodic() && self.sample.has_all_axes && !self.is_in_tensor();
+        let is_known = self.sample.has_flow
+            && self.sample.is_periodic()
+            && self.sample.has_all_axes
+            && !self.is_in_tensor();
         is_known.then(|| [0, 1, 2].map(|row| [0, 1, 2].map(|column| entry(row, column))))
     }
 
@@ -197,7 +198,7 @@ impl Rock<'_> {
         let throats = self.tasks.iter().map(|task| task.outcome.throat).filter(|&own| own > 0.0);
         let narrowest = throats.reduce(f64::min).filter(|&own| own < LEAST_THROAT);
         Vec::from_iter(narrowest.map(|own| format!(
-            "the throats that carry the flow are only about {} voxels wide, so the permeability depends on the resolution and on the segmentation: use a finer scan", short(own)
+            "the throats that carry the flow are only about {own:.0} voxels wide, so the permeability depends on the resolution and on the segmentation: use a finer scan"
         )))
     }
 }

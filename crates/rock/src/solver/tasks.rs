@@ -35,7 +35,7 @@ pub(super) struct Outcome {
     pub flux: [f64; 3],
     /// The estimate of the relative error along the driven axis.
     pub error: f64,
-    /// That of its [`Measure`](crate::network::Measure).
+    /// The square of the residual's norm, over the flux.
     pub imbalance: f64,
     /// The least error so far, and the rounds since it last halved.
     pub least_error: f64,
@@ -59,7 +59,9 @@ impl Task {
     pub fn all(sample: &Sample, axes: &[usize], drainage: Option<(&Drainage, u64)>) -> Vec<Self> {
         let along = |kind: Kind| axes.iter().map(move |&axis| (kind, axis));
         let mut all = Vec::from_iter(
-            along(Kind::Flow).chain(along(Kind::Conduction).filter(|_| sample.has_transport)),
+            along(Kind::Flow)
+                .filter(|_| sample.has_flow)
+                .chain(along(Kind::Conduction).filter(|_| sample.has_transport)),
         );
         let (whole, halves) = (sample.domain.region(), sample.domain.ratios(2));
         for half in Region::from_shape(halves.map(|own| own as usize))
@@ -71,7 +73,9 @@ impl Task {
             });
             all.extend(along(Kind::Subvolume(Region { lo, hi })));
         }
-        if let Some((Drainage { invaded, breakthrough }, pores)) = drainage {
+        if let Some((Drainage { invaded, breakthrough, axis }, pores)) =
+            drainage.filter(|_| sample.has_flow)
+        {
             let mut last = 0;
             for class in (1..=invaded.last_class()).rev() {
                 let voxels = invaded.at_least(class);
@@ -79,8 +83,7 @@ impl Task {
                     || voxels > last && [1, *breakthrough].contains(&class)
                 {
                     all.extend(
-                        [true, false]
-                            .map(|is_wetting| (Kind::Phase { class, is_wetting }, axes[0])),
+                        [true, false].map(|is_wetting| (Kind::Phase { class, is_wetting }, *axis)),
                     );
                     last = voxels;
                 }
