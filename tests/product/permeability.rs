@@ -141,6 +141,11 @@ fn assert_within(ours: f64, theirs: f64, share: f64) {
     assert!((ours / theirs - 1.0).abs() <= share, "{ours} against {theirs}");
 }
 
+/// Poiseuille's parabola, summed over the centres of the voxels.
+fn flow_of_gap(width: f64) -> f64 {
+    (width.powi(3) + 0.5 * width) / 12.0
+}
+
 fn rows(scratch: &Scratch, file: &str) -> Vec<Vec<f64>> {
     let numbers = |line: &str| line.split(',').map(|own| own.parse().unwrap()).collect();
     scratch.read(file).lines().skip(1).map(numbers).collect()
@@ -187,11 +192,12 @@ fn a_slit_has_the_whole_report_of_theory_and_its_closed_axis_has_no_permeability
     let start = command(&scratch, "a<b>.raw", [6, 20, 5], |cell| (4..16).contains(&cell[1]));
     scratch.run(&format!("{start} --periodic --transport --out o")).succeeds();
     let summary = scratch.json("o/summary.json");
+    let slit = flow_of_gap(12.0) / 20.0;
     for (name, value) in [
-        ("permeability_xx_m2", 7.2),
-        ("permeability_zz_m2", 7.2),
-        ("permeability_m2", 4.8),
-        ("principal_2_m2", 7.2),
+        ("permeability_xx_m2", slit),
+        ("permeability_zz_m2", slit),
+        ("permeability_m2", slit * 2.0 / 3.0),
+        ("principal_2_m2", slit),
         ("principal_3_y", 1.0),
         ("formation_factor_xx", 1.0 / 0.6),
         ("tortuosity_zz", 1.0),
@@ -252,7 +258,11 @@ fn slits_drain_by_laplace_s_law_and_each_phase_keeps_its_own() {
         assert!((row[2] - gaps.map(|own| own.1 / 28.0).sum::<f64>()).abs() < 0.005, "{row:?}");
     }
     let phases = rows(&scratch, "o/relative_permeability.csv");
-    assert_within(phases[1][2] * result(&summary, "permeability_m2"), 144.0 / 34.0, 3e-3);
+    assert_within(
+        phases[1][2] * result(&summary, "permeability_m2"),
+        flow_of_gap(12.0) / 34.0,
+        3e-3,
+    );
     assert_within(phases[2][2] - phases[1][2], phases[1][2] / 8.0, 0.03);
     assert!(phases.iter().all(|row| (row[1] + row[2] - 1.0).abs() < 5e-3), "{phases:?}");
 }

@@ -266,9 +266,12 @@ fn a_slip_in_a_shape_or_a_folder_is_named() {
     let run = |arguments: &str| {
         scratch.run(&format!("permeability {arguments} --voxel-size 1um --steps 0"))
     };
-    run("a.raw --shape 6x8x12").fails(2, &["6x8x12 looks reversed", "12x8x6", "--trust-shape"]);
-    run("a.txt --shape 6x8x12 --march").fails(2, &["looks reversed"]);
-    run("a.raw --shape 6x8x12 --trust-shape").succeeds();
+    let finer = Region::from_shape([36, 24, 18]).indices().map(|cell| label(cell.map(|at| at / 3)));
+    scratch.write("fine.raw", Vec::from_iter(finer));
+    run("fine.raw --shape 18x24x36")
+        .fails(2, &["18x24x36 looks reversed", "36x24x18", "--trust-shape"]);
+    run("fine.raw --shape 18x24x36 --march").fails(2, &["looks reversed"]);
+    run("fine.raw --shape 18x24x36 --trust-shape").succeeds();
     run("a.npy --shape 6x8x12").fails(2, &["has 12x8x6 voxels", "reversed"]);
     run("a.raw --shape 12x8x3").fails(2, &["has 576 bytes", "need 288"]);
     run("a.raw").fails(2, &["--shape", "576 bytes"]);
@@ -285,4 +288,11 @@ fn a_slip_in_a_shape_or_a_folder_is_named() {
         ),
     );
     run("slit.raw --shape 100x4x20").succeeds();
+    // A slice of the reversed shape would be one period of these tubes.
+    let is_solid = |[_, y, z]: Index| (y % 20 - 10).pow(2) + (z % 20 - 10).pow(2) > 36;
+    scratch.write(
+        "tubes.raw",
+        Vec::from_iter(Region::from_shape([60, 40, 30]).indices().map(is_solid).map(u8::from)),
+    );
+    run("tubes.raw --shape 60x40x30").succeeds();
 }

@@ -132,9 +132,10 @@ pub(super) fn reversed(layout: &dyn Layout, shape: [usize; 3]) -> io::Result<Opt
     let [given, found] = [shape, other].map(|own| Vec::from_iter(strides(own).map(at)));
     // Layers are smooth at any short stride, so a true one must stand out from half of itself.
     let stands_out = |nth: usize| 2.0 * found[nth] < at(halves[nth]);
-    let worst = found.iter().copied().fold(0.0, f64::max);
-    let is_scrambled =
-        |nth: usize| given[nth] > (0.5 * scatter).max(3.0 * worst) && stands_out(nth);
+    let last = found.len() - 1;
+    let is_scrambled = given[last] > (0.3 * scatter).max(2.0 * found[last])
+        && stands_out(last)
+        && found[0] < 0.5 * scatter;
     // If one row holds several true ones, only their ends show it.
     let before = first as usize * nx * ny;
     let mut ends = (before.div_ceil(other[0]) + 1..).map(|row| row * other[0]).take(values.len());
@@ -144,5 +145,5 @@ pub(super) fn reversed(layout: &dyn Layout, shape: [usize; 3]) -> io::Result<Opt
         && seam > (0.5 * scatter).max(3.0 * at(1))
         && (0..found.len()).all(stands_out);
     let is_coarse = (0..found.len()).all(|nth| stands_out(nth) && given[nth] > 1.5 * found[nth]);
-    Ok(((0..found.len()).any(is_scrambled) || has_seams || is_coarse).then_some(other))
+    Ok((is_scrambled || has_seams || is_coarse).then_some(other))
 }
