@@ -137,6 +137,16 @@ fn every_format_gives_the_same_voxels_in_any_box() {
 }
 
 #[test]
+fn raw_bytes_that_could_be_printed_are_no_text() {
+    let scratch = Scratch::new();
+    scratch.write("solid.dat", [255; 576]);
+    assert_eq!(
+        VoxelFile::open(&scratch.path("solid.dat"), Some(SHAPE)).unwrap().format(),
+        "raw, 8 bits"
+    );
+}
+
+#[test]
 fn a_damaged_scan_is_refused_and_never_panics() {
     let scratch = Scratch::new();
     for (name, has_header) in write_all(&scratch).into_iter().filter(|own| own.0 != "slices") {
@@ -277,7 +287,7 @@ fn a_slip_in_a_shape_or_a_folder_is_named() {
     run("a.raw").fails(2, &["--shape", "576 bytes"]);
     run("a.txt --shape 12x8x7").fails(2, &["text with 576 values", "need 672"]);
     scratch.write("crop.mhd", meta("ElementDataFile = a.raw\ncrop 0 0 0 4 4 4"));
-    run("crop.mhd").fails(2, &["the command `crop`"]);
+    run("crop.mhd").fails(2, &["the command \"crop\""]);
     std::fs::remove_file(scratch.path("slices/rock_10.tif")).unwrap();
     run("slices").fails(2, &["missing", "rock_9.tif and rock_11.tif"]);
     // Layers are alike along x and y in either shape.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use haloflux_command::console;
 use haloflux_command::simulate::Job;
+use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
 use haloflux_input::{Labels, Length};
@@ -85,6 +86,7 @@ impl Sample {
         let mut overrides = job.flags.overrides();
         let mut case = if self.march
             || overrides.iter().any(|own| own.key().starts_with("lbm."))
+            || job.comm().exchanger() == ExchangerKind::PutDirect
             || resumes_march(job)?
         {
             self.marched()?

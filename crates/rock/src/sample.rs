@@ -41,7 +41,7 @@ pub(crate) struct Sample {
     pub warnings: Vec<String>,
 }
 
-/// As in `5.3 µm`.
+/// A length with its unit, as in `5.3 µm`.
 pub(crate) fn in_words(metres: f64) -> String {
     let (factor, unit) = length_unit(metres, "m");
     format!("{} {unit}", short(factor * metres))

@@ -37,7 +37,7 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// For a file with a header that gives these `sizes`, with x first.
+    /// The contents of a file whose header gives these `sizes`, with x first.
     pub fn new(
         format: impl Into<String>,
         sizes: &[usize],

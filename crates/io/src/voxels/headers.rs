@@ -16,7 +16,7 @@ use crate::text::decode;
 struct Keys(Vec<(String, String)>);
 
 impl Keys {
-    /// Of the lines in `text`, with any of these `separators`.
+    /// The keys of the lines in `text`, with any of these `separators`.
     fn new(text: &str, separators: &[char]) -> Self {
         let lines = text
             .lines()
@@ -48,7 +48,7 @@ impl Keys {
         self.get(names).is_some_and(|own| own.eq_ignore_ascii_case(value))
     }
 
-    /// None, if it lacks the key.
+    /// The numbers of a key, which are none if it lacks that key.
     fn numbers<T: FromStr>(&self, names: &[&str]) -> io::Result<Vec<T>> {
         numbers(self.get(names).unwrap_or_default(), names[0])
     }
@@ -149,7 +149,7 @@ pub(super) fn meta_image(path: &Path, head: &[u8]) -> io::Result<Contents> {
         .find(|key| !["unit", "headersize", "outputformat", "defaultimageformat"].contains(key))
     {
         return fault(format!(
-            "its header has the command `{command}`, which would change the image: remove it, and use `crop`, `pore` or `threshold`"
+            "its header has the command \"{command}\", which would change the image: remove it, and use `crop`, `pore` or `threshold`"
         ));
     }
     let mut edges: Vec<f64> = keys.numbers(&["ElementSpacing", "ElementSize"])?;

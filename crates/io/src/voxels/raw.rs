@@ -37,7 +37,7 @@ pub(super) fn foreign_kind(path: &Path, head: &[u8]) -> Option<&'static str> {
     kinds.iter().find(|own| head.starts_with(own.0)).map(|own| own.1).or(by_name)
 }
 
-/// As in `: that is the size of 64x64x64`, if so many `values` make a cube.
+/// A hint such as `that is the size of 64x64x64`, if so many `values` make a cube.
 pub(super) fn cube_hint(values: u64) -> Option<String> {
     let edge = libm::cbrt(values as f64).round() as u64;
     (values > 0 && edge.checked_pow(3) == Some(values))

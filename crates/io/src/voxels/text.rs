@@ -39,11 +39,11 @@ fn first_words(head: &[u8]) -> Vec<String> {
 pub(super) fn is_text(path: &Path, head: &[u8]) -> bool {
     let (text, words) = (decode(head), first_words(head));
     let is_printed = text.chars().all(|own| !own.is_control() || own.is_ascii_whitespace());
-    let has_numbers =
-        words.len() > 1 && words[..words.len() - 1].iter().all(|word| word.parse::<f32>().is_ok());
-    is_printed
-        && !words.is_empty()
-        && (has_numbers || ["txt", "csv", "dat"].contains(&&*ending(path)))
+    let is_number = |word: &String| word.parse::<f32>().is_ok();
+    // The last word may be cut short.
+    let has_only_numbers = words.len() > 1 && words[..words.len() - 1].iter().all(is_number);
+    let is_named = ["txt", "csv", "dat"].contains(&&*ending(path));
+    is_printed && (has_only_numbers || is_named && words.iter().any(is_number))
 }
 
 pub(super) fn open(stream: Stream, shape: Option<[usize; 3]>, head: &[u8]) -> io::Result<Contents> {

@@ -28,13 +28,13 @@ pub(crate) struct Fleet<'a> {
     bodies: Arc<[Arc<Rigid>]>,
     /// Of the finest level.
     problem: Arc<Problem>,
-    /// Those of all bodies, when they were last gathered.
+    /// The states of all bodies, when they were last gathered.
     states: Vec<State>,
     /// The steps of the finest level that they had made then.
     step: u64,
     /// The patch of each body.
     homes: Vec<usize>,
-    /// For each patch of the finest level. Bodies on two patches cannot touch.
+    /// A group for each patch of the finest level. Bodies on two patches cannot touch.
     pub groups: Vec<Option<Group<'a>>>,
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Group<'a> {
     pub has_left: bool,
     /// The states after the sampled steps of the present plan, with the steps before each.
     sampled: Vec<(u64, Vec<State>)>,
-    /// Those of the bodies that this rank answers for, until they are taken.
+    /// The samples of the bodies that this rank answers for, until they are taken.
     pub(super) samples: Vec<Sample>,
 }
 
@@ -63,7 +63,7 @@ fn load_of(tally: Tally, step: u64) -> Load {
 }
 
 impl<'a> Group<'a> {
-    /// For these `members` of `all` bodies, on the `grid` of a patch. It is ready once it has been told where to [`start`](Self::start).
+    /// A group of these `members` of `all` bodies, on the `grid` of a patch. It is ready once it has been told where to [`start`](Self::start).
     pub(super) fn new(
         context: &Context<'a>,
         (problem, grid): (&Arc<Problem>, &Grid),

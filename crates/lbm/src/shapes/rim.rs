@@ -19,7 +19,7 @@ const PROBE: (f64, usize) = (1.5, 16);
 pub(super) struct Sheet {
     pub normal: [f64; 3],
     pub thickness: f64,
-    /// Of the point, above the middle plane.
+    /// The height of the point above the middle plane.
     pub height: f64,
 }
 
@@ -30,7 +30,7 @@ impl Sheet {
         Self { height: self.height + dot(self.normal, offset), ..self }
     }
 
-    /// For a point at this `distance` from the sheet, and so far `beyond` its rim.
+    /// What the flow sees at a point at this `distance` from the sheet, and so far `beyond` its rim.
     #[inline(always)]
     pub fn nearest(self, distance: f64, beyond: f64) -> Nearest {
         let Self { normal, thickness, height } = self;
@@ -78,7 +78,7 @@ impl Rim {
             .filter(|own| own.beyond > -0.8 * radius)
     }
 
-    /// For a point at this `offset` from its own, and at this `distance` from the sheet.
+    /// What the flow sees at this `offset` from its point, and at this `distance` from the sheet.
     #[inline(always)]
     pub fn nearest(&self, offset: [f64; 3], distance: f64) -> Nearest {
         self.sheet.seen_from(offset).nearest(distance, self.beyond + dot(self.outwards, offset))

@@ -17,7 +17,7 @@ const PLACE_BITS: u32 = 16;
 pub(super) struct Border {
     /// The voxels that other ranks read.
     lent: Vec<u32>,
-    /// The values of those, and then of the voxels that this rank reads.
+    /// The values of the lent voxels, and then of the voxels that this rank reads.
     values: Vec<Quad>,
     pub exchange: Exchange<Quad>,
     /// The values of all guests, from the last [`gather`](Self::gather).

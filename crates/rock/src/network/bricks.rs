@@ -104,7 +104,7 @@ fn morton(brick: Index) -> u64 {
 }
 
 impl Bricks {
-    /// Collective. For the voxels of a `mask`, which lie in the `span`. They have no guests yet.
+    /// Collective. The bricks of the voxels of a `mask`, which lie in the `span`. They have no guests yet.
     pub fn new(on: &Executor, mask: &Mask, span: Span) -> Result<(Self, Atlas)> {
         let (comm, shape) = (on.comm, Shape::new(mask.grid().domain().dimensions()));
         let all = Region::from_shape(span.window.shape()).coarsened(shape.edges);

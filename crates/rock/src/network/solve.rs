@@ -64,7 +64,7 @@ pub(crate) struct Measure {
 pub(crate) struct Solve<'a> {
     system: System<'a>,
     pub values: Vector,
-    /// Of those values, once they have been measured.
+    /// The residuals of the values and their flux, once they have been measured.
     residuals: Option<(Vector, f64)>,
 }
 

@@ -18,7 +18,7 @@ const LAMBDA: f32 = 3.0 / 16.0;
 pub(super) const VISCOSITY: f32 = LAMBDA / 3.0;
 /// The factors of the stencil that is nearest to the equations. Those would be Λ and 1 for long waves, and up to a third more for short ones.
 const NEAREST: [f32; 2] = [1.1 * LAMBDA, 1.1];
-/// Of an axis and of both diagonals in a plane.
+/// The weights of an axis and of both diagonals in a plane.
 const WEIGHTS: [f32; 3] = [1.0 / 3.0, 1.0 / 6.0, 1.0 / 6.0];
 /// Chebyshev's sweeps for Δφ. Each leaves a fourteenth of its error, and a third of that shows in a permeability.
 const SWEEPS: usize = 6;
@@ -53,7 +53,7 @@ impl<'t> Site<'t> {
         (self.terms(0, factors) + self.terms(1, factors) + self.terms(2, factors)) * WEIGHTS[1]
     }
 
-    /// Those of the directions in the plane of `one` axis and the next.
+    /// The terms of the directions in the plane of `one` axis and the next.
     #[inline(always)]
     fn terms(&self, one: usize, [friction, leak]: [f32; 2]) -> Quad {
         let (other, [axis, rising, falling], lane) = ((one + 1) % 3, of_plane(one), Quad::only);
@@ -204,7 +204,7 @@ pub(super) fn residuals(
     Ok(())
 }
 
-/// Collective; blocks. For the outflows along the directions of the plane of an `axis`. A mirror across that plane swaps its diagonals.
+/// Collective; blocks. The halo of the outflows along the directions of the plane of an `axis`. A mirror across that plane swaps its diagonals.
 fn gather_outflows<'b>(
     (bricks, border): (&Bricks, &'b mut Border),
     axis: usize,

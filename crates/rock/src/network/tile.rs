@@ -49,7 +49,7 @@ impl Voxel {
     }
 }
 
-/// That of all bricks. A 2D image is its own neighbour along z, where D3Q19 is D2Q9.
+/// The shape of every brick. A 2D image is its own neighbour along z, where D3Q19 is D2Q9.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub dimensions: usize,
@@ -67,7 +67,7 @@ impl Shape {
         Self { dimensions, edges, strides, offsets }
     }
 
-    /// Of the voxel so far from the brick's corner.
+    /// The place of the voxel so far from the brick's corner.
     pub fn place_of(&self, index: Index) -> usize {
         (0..3).map(|axis| (index[axis] + 1) * self.strides[axis]).sum::<i64>() as usize
     }

@@ -117,7 +117,7 @@ pub(crate) struct Sizes {
 
 /// What a phase that does not wet the solid invades from the low end of an axis, as its pressure rises. Nothing is trapped.
 pub(crate) struct Drainage {
-    /// Of the largest balls that come to each voxel.
+    /// The sizes of the largest balls that come to each voxel.
     pub invaded: Sizes,
     /// The class at which their centres first reach the other end.
     pub breakthrough: u8,

@@ -18,7 +18,7 @@ pub(super) const FIELDS: [FieldInfo; 4] = [
     FieldInfo::new("velocity", "m/s", FieldKind::Vector),
     FieldInfo::new("pressure", "Pa", FieldKind::Scalar),
     FieldInfo::new("solid", "", FieldKind::Mask),
-    FieldInfo::new("pore_diameter", "m", FieldKind::Scalar),
+    FieldInfo::new("pore_diameter", "m", FieldKind::Scalar).on_request(),
 ];
 pub(super) const VELOCITY: usize = 0;
 pub(super) const DIAMETER: usize = 3;

@@ -25,7 +25,7 @@ pub(super) enum Kind {
     },
 }
 
-/// All are numbers, so that a checkpoint holds them as they are.
+/// What a solve has given so far. All its fields are numbers, so that a checkpoint holds them as they are.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Outcome {
@@ -55,7 +55,7 @@ pub(super) struct Task {
 }
 
 impl Task {
-    /// Those of a `sample`, along the `axes` that percolate.
+    /// The tasks of a `sample`, along the `axes` that percolate.
     pub fn all(sample: &Sample, axes: &[usize], drainage: Option<(&Drainage, u64)>) -> Vec<Self> {
         let along = |kind: Kind| axes.iter().map(move |&axis| (kind, axis));
         let mut all = Vec::from_iter(
