@@ -206,6 +206,8 @@ fn the_size_of_a_voxel_comes_from_the_flag_or_from_the_file() {
     }
     scratch.run("permeability none.mhd").fails(2, &["--voxel-size", "without a known unit"]);
     scratch.run("permeability uneven.mhd").fails(2, &["no cubes"]);
+    scratch.run("permeability uneven.mhd --voxel-size 2um").fails(2, &["no cubes"]);
+    scratch.run("permeability a.raw --shape 12x8x6 --voxel-size 5.3 --march").fails(2, &["5.3um"]);
     scratch.run("permeability a.tif --voxel-size 5.3").fails(2, &["in metres", "5.3um"]);
     scratch.run("permeability a.tif --voxel-size 5.3e-6um").fails(2, &["5.3e-12 metres"]);
 }

@@ -9,7 +9,7 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
 use haloflux_input::{Labels, Length};
-use haloflux_rock::{Crop, RockConfig};
+use haloflux_rock::{Crop, RockConfig, checked_voxel_size};
 use haloflux_run::{Case, Override, SolverConfig, Summary, take_state};
 use toml::{Table, Value, toml};
 
@@ -168,7 +168,7 @@ impl Sample {
         let mut cells = Vec::from_iter(shape.0.iter().map(|&edge| i64::from(edge)));
         *cells.get_mut(axis.index()).ok_or_else(|| refuse("finds no z axis in a 2D image"))? *= 2;
         let (name, cell_size, tolerance) =
-            (axis.to_string(), size.metres, self.tolerance.unwrap_or(1e-4));
+            (axis.to_string(), checked_voxel_size(size)?, self.tolerance.unwrap_or(1e-4));
         let axis = name.as_str();
         let voxels = table([
             ("file", Some(self.file()?.into())),

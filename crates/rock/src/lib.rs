@@ -12,4 +12,5 @@ mod sample;
 mod solver;
 
 pub use config::{Axes, Crop, RockConfig};
+pub use sample::checked_voxel_size;
 pub use solver::Rock;

@@ -199,30 +199,39 @@ fn size_in_file(Spacing { edges, unit }: &Spacing) -> Option<(f64, bool)> {
     }
 }
 
+/// The metres of a voxel's edge. Fails, with the key `voxel_size`, if no scan can have it. A bare 1 gives lengths in voxels.
+pub fn checked_voxel_size(Length { metres, has_unit }: Length) -> Result<f64> {
+    let problem = if !has_unit && metres > VOXEL_SIZES[1] && metres != 1.0 {
+        format!(
+            "a voxel size of {metres} would be in metres, which no scan has: give its unit, as in {metres}um, or {metres}m if that is meant"
+        )
+    } else if !(VOXEL_SIZES[0]..=1e3).contains(&metres) {
+        format!("no scan has voxels of {metres:e} metres: check the unit, as in 5.3um or 5.3e-6")
+    } else {
+        return Ok(metres);
+    };
+    Err(Error::setting("voxel_size", problem))
+}
+
 fn voxel_size(
     given: Option<Length>,
     spacing: Option<&Spacing>,
     warnings: &mut Vec<String>,
 ) -> Result<f64> {
-    const KEY: &str = "voxel_size";
     let (own, edges) = (spacing.and_then(size_in_file), spacing.map_or(&[][..], |own| &own.edges));
-    let uneven = edges.iter().any(|edge| (edge / edges[0] - 1.0).abs() > CUBIC).then(|| {
-        format!("the file says that its voxels are no cubes, but have the edges {edges:?}")
-    });
-    let size = match (given, own) {
-        (Some(Length { metres: 1.0, has_unit: false }), _) => {
-            warnings.push("the voxel size is 1 m, so lengths are in voxels and the millidarcies mean nothing: write 1um if that was meant".into());
-            1.0
-        }
-        (Some(Length { metres, has_unit: false }), _) if metres > VOXEL_SIZES[1] => {
-            return Err(Error::setting(
-                KEY,
-                format!(
-                    "a voxel size of {metres} would be in metres, which no scan has: give its unit, as in {metres}um, or {metres}m if that is meant"
-                ),
-            ));
-        }
-        (Some(Length { metres, .. }), own) => {
+    // Writers put 1 for an edge that they do not know, so a size that is given overrules that.
+    let known = Vec::from_iter(edges.iter().filter(|&&edge| given.is_none() || edge != 1.0));
+    if known.iter().any(|&edge| (edge / known[0] - 1.0).abs() > CUBIC) {
+        return Err(Error::setting(
+            "file",
+            format!(
+                "the file says that its voxels are no cubes, but have the edges {edges:?}: resample the scan, or correct its header"
+            ),
+        ));
+    }
+    match (given, own) {
+        (Some(given), own) => {
+            let metres = checked_voxel_size(given)?;
             let other =
                 own.filter(|&(own, is_guess)| !is_guess && (own / metres - 1.0).abs() > CUBIC);
             warnings.extend(other.map(|own| {
@@ -232,37 +241,21 @@ fn voxel_size(
                     in_words(metres)
                 )
             }));
-            warnings
-                .extend(uneven.map(|fact| {
-                    format!("{fact}, and they are taken for cubes: resample the scan")
-                }));
-            metres
-        }
-        (None, _) if uneven.is_some() => {
-            return Err(Error::setting(
-                "file",
-                format!("{}: resample the scan", uneven.unwrap_or_default()),
-            ));
+            warnings.extend((metres == 1.0 && !given.has_unit).then(|| "the voxel size is 1 m, so lengths are in voxels and the millidarcies mean nothing: write 1um if that was meant".into()));
+            Ok(metres)
         }
         (None, Some((metres, is_guess))) => {
             warnings.extend(is_guess.then(|| format!("the file gives a voxel size of {} without a unit, and it is taken as {}: give the voxel size if that is wrong", edges[0], in_words(metres))));
-            metres
+            checked_voxel_size(metres.into())
         }
         (None, None) => {
             let found = edges
                 .first()
                 .map_or("gives none".into(), |edge| format!("gives {edge} without a known unit"));
-            return Err(Error::setting(
-                KEY,
-                format!("give the `{KEY}`, as in 5.3um, since the file {found}"),
-            ));
+            Err(Error::setting(
+                "voxel_size",
+                format!("give the `voxel_size`, as in 5.3um, since the file {found}"),
+            ))
         }
-    };
-    if !(VOXEL_SIZES[0]..=1e3).contains(&size) {
-        return Err(Error::setting(
-            KEY,
-            format!("no scan has voxels of {size:e} metres: check the unit, as in 5.3um or 5.3e-6"),
-        ));
     }
-    Ok(size)
 }
