@@ -34,6 +34,7 @@ const CASES: &[(&str, &str)] = built_in!(
     "fem_heated_cavity.toml",
     "fem_heat_sink.toml",
     "taylor_green.toml",
+    "dns_channel.toml",
     "jet.toml",
     "flame.toml",
     "jet_flame.toml",

@@ -1,9 +1,7 @@
-//! The points along each axis, and the schemes on them.
+//! The points along each axis.
 
 use haloflux_core::grid::Domain;
 use haloflux_io::Placement;
-
-use crate::compact::{CompactFilter, FirstDerivative, SecondDerivative};
 
 /// One axis of the grid. A point is the middle of its cell.
 #[derive(Clone, Debug)]
@@ -14,7 +12,7 @@ pub(crate) struct GridAxis {
     pub widths: Vec<f64>,
     /// The edge of each point's cell, which is its weight in an integral.
     pub edges: Vec<f64>,
-    /// The second derivative is that of [`Schemes::second`], and this times the first.
+    /// The second derivative is that of the compact scheme, and this times the first.
     pub skew: Vec<f64>,
 }
 
@@ -47,23 +45,13 @@ impl GridAxis {
         }
     }
 
+    /// Weighs each point by its spacing, since that is the sum which derivatives between walls keep.
+    pub fn weighted_for_walls(self) -> Self {
+        let scale = self.edges.iter().sum::<f64>() / self.widths.iter().sum::<f64>();
+        Self { edges: self.widths.iter().map(|width| scale * width).collect(), ..self }
+    }
+
     pub fn len(&self) -> usize {
         self.widths.len()
-    }
-}
-
-pub(crate) struct Schemes {
-    pub first: FirstDerivative,
-    pub second: SecondDerivative,
-    pub filter: CompactFilter,
-}
-
-impl Schemes {
-    pub fn new(axis: &GridAxis, filter_alpha: f64) -> Self {
-        Self {
-            first: FirstDerivative::new(axis.is_periodic, &axis.widths),
-            second: SecondDerivative::new(axis.is_periodic, &axis.widths),
-            filter: CompactFilter::new(axis.is_periodic, axis.len(), filter_alpha),
-        }
     }
 }

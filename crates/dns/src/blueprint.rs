@@ -8,6 +8,7 @@ use haloflux_io::picture::Sketch;
 use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
 use crate::description::describe;
+use crate::drive::Forcing;
 use crate::fields::fields;
 use crate::margins::Margin;
 use crate::problem::Problem;
@@ -69,7 +70,9 @@ fn memory(problem: &Problem, grid: &Grid, threads: usize) -> Result<u64> {
     let (places, owned) = (problem.places(), grid.chunk().cells);
     let statistics =
         problem.averages.map_or(0, |_| Statistics::layout(places, owned).storage_len());
-    let values = Rows::new(owned, places.fields()).storage_len() + statistics;
+    let values = Rows::new(owned, places.fields()).storage_len()
+        + statistics
+        + owned.len() * Forcing::values_per_point(problem);
     let [edge, damped] = Margin::counts(problem, owned);
     let longest = problem.domain.shape().into_iter().fold(0, usize::max);
     let scratch = threads * size_of::<Point>() * scratch_len(longest);

@@ -41,6 +41,13 @@ pub struct DnsConfig {
     pub inlet: Option<State>,
     /// A jet that enters by the low end of x. The rest of the inlet is its co-flow.
     pub jet: Option<Jet>,
+    /// A body force per volume: numbers, or formulas in x, y, z and t.
+    pub force: Option<Vec<Expression>>,
+    /// A body force per mass.
+    pub gravity: Option<Vec<f64>>,
+    /// The mean velocity of all the mass, which a uniform force holds along each periodic axis. It
+    /// fixes the mass flow.
+    pub bulk_velocity: Option<Vec<f64>>,
     /// Layers in which the velocity and the pressure are drawn towards their initial values.
     #[serde(default)]
     pub sponges: Vec<Sponge>,
@@ -74,6 +81,8 @@ pub struct IdealGas {
     pub dynamic_viscosity: f64,
     /// Makes the viscosity depend on the temperature.
     pub sutherland: Option<Sutherland>,
+    /// Makes the viscosity a power of the temperature, in place of that.
+    pub power_law: Option<PowerLaw>,
     /// The ratio of specific heats. By default, 1.4.
     pub gamma: Option<f64>,
     /// Pressure over density and temperature. By default 287.05, as for air in J/(kg K).
@@ -105,6 +114,25 @@ impl Sutherland {
     /// The law with these keys.
     pub fn new(temperature: f64, constant: f64) -> Self {
         Self { temperature, constant }
+    }
+}
+
+/// A viscosity that goes as a power of the temperature.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PowerLaw {
+    /// The temperature at which the gas has its `dynamic_viscosity`.
+    pub temperature: f64,
+    /// The power, from 0 to 1. It is about 0.7 for air.
+    pub exponent: f64,
+}
+
+impl PowerLaw {
+    /// The law with these keys.
+    pub fn new(temperature: f64, exponent: f64) -> Self {
+        Self { temperature, exponent }
     }
 }
 
@@ -147,7 +175,7 @@ pub struct State {
 }
 
 /// What a side does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -161,6 +189,24 @@ pub enum Side {
     /// Fluid and sound leave. Fluid that is drawn in is as it was there at time zero.
     #[serde(alias = "outflow")]
     Outlet,
+    /// The fluid sticks to it.
+    #[serde(alias = "no_slip", alias = "no-slip")]
+    Wall(Wall),
+    /// The fluid slides along it without friction. Unless it has a temperature, it is a mirror plane.
+    #[serde(alias = "symmetry")]
+    Slip(Wall),
+}
+
+/// A wall, in numbers or formulas in x, y, z and t. By default it is at rest, and no heat crosses it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Wall {
+    /// The temperature at which it is held.
+    pub temperature: Option<Expression>,
+    /// The velocity with which it slides in its own plane.
+    pub velocity: Option<Vec<Expression>>,
 }
 
 /// A periodic axis cannot be stretched.
@@ -177,7 +223,7 @@ pub struct Stretches {
     pub z: Option<Stretching>,
 }
 
-/// Cells that are narrowest at one place, and widen smoothly from there.
+/// Cells that are narrowest at the walls or at one place, and widen smoothly from there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -185,7 +231,7 @@ pub struct Stretches {
 pub struct Stretching {
     /// The widest cell over the narrowest.
     pub ratio: f64,
-    /// The coordinate of the narrowest. By default, the middle of the axis.
+    /// The coordinate of the narrowest. By default they are at the axis' no-slip walls, or else in its middle.
     #[serde(alias = "centre")]
     pub center: Option<f64>,
 }

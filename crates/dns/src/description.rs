@@ -4,10 +4,11 @@ use haloflux_core::grid::Axis;
 use haloflux_input::phrases;
 use haloflux_run::{Description, SolverConfig};
 
+use crate::DnsConfig;
 use crate::physics::{FluidModel, Gas, Mixture, ViscosityLaw};
-use crate::problem::{Problem, has_planar_flame, warnings};
+use crate::problem::{Problem, SideKind, has_planar_flame, warnings};
+use crate::profiles::{self, normal_axis};
 use crate::spectrum::{PICTURE_FILE, TABLE_FILE, TABLE_HEADING, has_spectrum};
-use crate::{DnsConfig, Side};
 
 pub(crate) fn describe(problem: &Problem) -> Description {
     let per_axis = |text: &dyn Fn(usize) -> String, separator| {
@@ -28,6 +29,9 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         ("sides", sides(problem)),
         ("filter", filter),
     ];
+    let forces = problem.body.settings(problem.dimensions());
+    let forces = Vec::from_iter(forces.iter().map(|(key, value)| format!("{key} {value}")));
+    facts.extend((!forces.is_empty()).then(|| ("driven by", forces.join(", "))));
     facts.extend(problem.time.end.map(|end| ("end time", end.to_string())));
     let mut description = Description::new(DnsConfig::NAME, problem.domain.region().len() as u64);
     (description.facts, description.warnings) = (facts, warnings(problem));
@@ -38,6 +42,12 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         description.report_file = Some(TABLE_FILE);
         description.report_heading = TABLE_HEADING.into();
         description.attachments.extend(haloflux_io::picture::CAN_DRAW.then_some(PICTURE_FILE));
+    }
+    if normal_axis(problem).is_some() {
+        description.attachments.push(profiles::TABLE_FILE);
+        description
+            .attachments
+            .extend(haloflux_io::picture::CAN_DRAW.then_some(profiles::PICTURE_FILE));
     }
     description
 }
@@ -67,6 +77,7 @@ fn fluid(fluid: &FluidModel) -> String {
             let viscosity = match gas.viscosity {
                 ViscosityLaw::Constant(viscosity) => format!("dynamic viscosity {viscosity}"),
                 ViscosityLaw::Sutherland { .. } => "Sutherland's viscosity".to_owned(),
+                ViscosityLaw::Power { exponent, .. } => format!("viscosity as T^{exponent}"),
             };
             format!("ideal gas, gamma {}, {viscosity}, Prandtl number {}", gas.gamma, gas.prandtl)
         }
@@ -93,9 +104,11 @@ fn fluid(fluid: &FluidModel) -> String {
 
 fn sides(problem: &Problem) -> String {
     phrases::sides(problem.dimensions(), |side| match problem.sides.as_flattened()[side as usize] {
-        Side::Periodic => "periodic",
-        Side::Inlet => "inlet",
-        Side::Outlet => "outlet",
+        SideKind::Periodic => "periodic",
+        SideKind::Inlet => "inlet",
+        SideKind::Outlet => "outlet",
+        SideKind::Wall => "wall",
+        SideKind::Slip => "slip",
     })
 }
 
@@ -118,12 +131,21 @@ fn settings(problem: &Problem) -> Vec<(String, String)> {
     let has_inlet = problem.inlets().next().is_some();
     settings.extend(has_inlet.then(|| ("inlet".to_owned(), problem.inlet.to_string())));
     settings.extend(problem.jet.as_ref().map(|jet| ("jet".to_owned(), jet.settings())));
+    settings.extend(
+        problem.walls.iter().map(|wall| (format!("sides.{}", wall.side), wall.to_string())),
+    );
+    settings.extend(
+        problem.body.settings(dimensions).into_iter().map(|(key, value)| (key.into(), value)),
+    );
     settings.push(match &problem.fluid {
         FluidModel::Gas(Gas { gamma, specific_heat, viscosity, prandtl }) => {
             let viscosity = match viscosity {
                 ViscosityLaw::Constant(viscosity) => viscosity.to_string(),
                 ViscosityLaw::Sutherland { scale, energy } => {
                     format!("{scale} e^1.5 / (e + {energy})")
+                }
+                ViscosityLaw::Power { viscosity, energy, exponent } => {
+                    format!("{viscosity} (e / {energy})^{exponent}")
                 }
             };
             let constants = format!("gamma {gamma}, c_v {specific_heat}, Prandtl {prandtl}");

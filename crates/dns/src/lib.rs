@@ -29,7 +29,9 @@ mod compact;
 mod conditions;
 mod config;
 mod description;
+mod drive;
 mod fields;
+mod filtering;
 mod flamelet;
 mod lines;
 mod margins;
@@ -37,8 +39,10 @@ mod measures;
 mod observed;
 mod physics;
 mod problem;
+mod profiles;
 mod rates;
 mod runge_kutta;
+mod schemes;
 mod scratch;
 mod solver;
 mod spectrum;
@@ -49,10 +53,11 @@ mod store;
 mod swing;
 mod time_step;
 mod update;
+mod wall_loads;
 mod work;
 
 pub use config::{
-    DnsConfig, Filter, Flamelets, IdealGas, Jet, Side, Sponge, State, Stretches, Stretching,
-    Sutherland,
+    DnsConfig, Filter, Flamelets, IdealGas, Jet, PowerLaw, Side, Sponge, State, Stretches,
+    Stretching, Sutherland, Wall,
 };
 pub use solver::Dns;

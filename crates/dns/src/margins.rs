@@ -7,18 +7,17 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::transpose::Rows;
 
-use crate::Side;
 use crate::lines::RowBlock;
 use crate::physics::{Conserved, FarState, Opening, Primitive, open};
-use crate::problem::Problem;
 use crate::problem::jet::Angles;
+use crate::problem::{Problem, SideKind};
 
 /// An inlet's rate is a difference over this share of a step.
 const DIFFERENCE_SHARE: f64 = 1e-3;
 
 /// When a stage is, and what the inlets do then.
 pub(crate) struct Moment {
-    time: f64,
+    pub time: f64,
     pub time_step: f64,
     /// Of the jet's waves.
     turns: Option<Angles>,
@@ -184,7 +183,7 @@ impl EdgePoint {
 /// 0 or 1, if that point of an axis is its low or its high open end.
 fn end_at(problem: &Problem, axis: usize, point: i64) -> Option<usize> {
     let ends = [0, problem.axes[axis].len() as i64 - 1];
-    ends.iter().position(|&end| end == point).filter(|_| problem.sides[axis][0] != Side::Periodic)
+    ends.iter().position(|&end| end == point).filter(|&end| problem.sides[axis][end].is_open())
 }
 
 /// The open sides on which a point lies, and their number.
@@ -195,7 +194,7 @@ fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], 
         sides[count] = Opening {
             axis,
             outwards: [-1.0, 1.0][end],
-            is_inlet: problem.sides[axis][end] == Side::Inlet,
+            is_inlet: problem.sides[axis][end] == SideKind::Inlet,
             width: problem.axes[axis].widths[nth as usize],
             relaxation: problem.relaxation / problem.length(axis),
             length: problem.length(axis),

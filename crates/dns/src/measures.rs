@@ -11,11 +11,10 @@ use haloflux_core::space::{dot, length};
 use haloflux_core::transpose::Arrival;
 use haloflux_run::{Context, Diagnostics};
 
-use crate::Side;
 use crate::compact::FirstDerivative;
-use crate::lines::{LineJob, SlotMap, TransposeKind};
+use crate::lines::{LineJob, Lines, SlotMap, TransposeKind};
 use crate::physics::FluidModel;
-use crate::problem::{Problem, has_planar_flame};
+use crate::problem::{Problem, SideKind, has_planar_flame};
 use crate::scratch::{Ahead, Point};
 use crate::stepper::Stepper;
 use crate::store::FieldStore;
@@ -59,7 +58,7 @@ impl LineJob for Curl<'_> {
         }
     }
 
-    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
+    fn solve(&self, line: &mut [Point], _: Lines, ahead: &mut Ahead) {
         self.operator.apply::<0>(self.simd, line, 1..1 + self.signs.len(), ahead);
     }
 }
@@ -220,7 +219,7 @@ fn at_point(problem: &Problem, store: &FieldStore, point: Index) -> ([f64; SUMS]
         // An inlet holds its own point fresh, so the next one shows the slope there.
         let beside = [1, problem.axes[0].len() as i64 - 2];
         let is_beside_inlet =
-            (0..2).any(|end| problem.sides[0][end] == Side::Inlet && point[0] == beside[end]);
+            (0..2).any(|end| problem.sides[0][end] == SideKind::Inlet && point[0] == beside[end]);
         let slope = spot.progress * (1.0 - spot.progress) / problem.widths(point)[0];
         let squeeze = (state.pressure / mixture.stiffness).abs();
         peaks[2..].copy_from_slice(&[

@@ -7,9 +7,10 @@
 use haloflux_core::simd::{Eight, Kernel, Native, Simd, SimdFloat, SimdLevel};
 use haloflux_core::transpose::Arrival;
 
-use crate::axes::{GridAxis, Schemes};
-use crate::lines::{LineJob, SlotMap};
-use crate::physics::{FieldNumbers, FluidModel, Gas, ViscosityLaw};
+use crate::lines::{LineJob, Lines, SlotMap};
+use crate::physics::{FieldNumbers, FluidModel, Gas, ViscosityLaw, power};
+use crate::problem::{Problem, WallRule};
+use crate::schemes::Schemes;
 use crate::scratch::{Ahead, GHOSTS, Lanes, Point, SLOTS};
 
 // Slots. The state comes first, and its momenta and scalars are turned into values per mass.
@@ -54,12 +55,12 @@ pub(crate) fn rates_route(places: FieldNumbers, axis: usize) -> SlotMap {
     route
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct RateJob<'a> {
     pub simd: SimdLevel,
-    pub fluid: &'a FluidModel,
-    pub places: FieldNumbers,
+    pub problem: &'a Problem,
     pub axis: usize,
-    pub grid: &'a GridAxis,
+    pub time: f64,
     pub schemes: &'a Schemes,
 }
 
@@ -68,35 +69,63 @@ impl LineJob for RateJob<'_> {
         self.dispatch(points, None);
     }
 
-    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
-        let (variables, Schemes { first, second, .. }) = (self.places.variables(), self.schemes);
-        first.apply::<0>(self.simd, line, FLUX..FLUX + variables, ahead);
-        second.apply::<SECOND>(self.simd, line, 1..variables, ahead);
-        first.apply::<FIRST>(self.simd, line, 1..variables, ahead);
-        if self.places.is_mixture {
-            first.apply::<FIRST>(self.simd, line, VISCOSITY..DIFFUSIVITY + 1, ahead);
+    fn solve(&self, line: &mut [Point], lines: Lines, ahead: &mut Ahead) {
+        let (Self { problem, axis, simd, schemes, .. }, places) = (*self, self.problem.places());
+        for wall in problem.walls.iter().filter(|wall| wall.side.axis().index() == axis) {
+            self.set_wall(wall, line, lines);
         }
-        if !self.grid.is_periodic {
-            // Diffusion needs a condition of its own at a side: the gradients there are uniform.
-            for end in [0, self.grid.len() - 1] {
-                let (point, skew) = (&mut line[GHOSTS + end], self.grid.skew[end]);
-                for slot in 1..variables {
-                    point[SECOND + slot] = Eight(point[FIRST + slot].0.map(|slope| -skew * slope));
-                }
+        for (run, first) in &schemes.fluxes {
+            first.apply::<0>(simd, line, FLUX + run.start..FLUX + run.end, ahead);
+        }
+        for (run, first, second) in &schemes.diffusing {
+            second.apply::<SECOND>(simd, line, run.clone(), ahead);
+            first.apply::<FIRST>(simd, line, run.clone(), ahead);
+        }
+        if places.is_mixture {
+            schemes.first.apply::<FIRST>(simd, line, VISCOSITY..DIFFUSIVITY + 1, ahead);
+        }
+        // Diffusion needs a condition of its own at an open side: the gradients there are uniform.
+        let grid = &problem.axes[axis];
+        for (side, end) in problem.sides[axis].into_iter().zip([0, grid.len() - 1]) {
+            let (point, skew) = (&mut line[GHOSTS + end], grid.skew[end]);
+            for slot in (1..places.variables()).filter(|_| side.is_open()) {
+                point[SECOND + slot] = Eight(point[FIRST + slot].0.map(|slope| -skew * slope));
             }
         }
     }
 
     fn combine(&self, first: usize, points: &mut [Point]) {
-        self.dispatch(points, Some(&self.grid.skew[first..]));
+        self.dispatch(points, Some(&self.problem.axes[self.axis].skew[first..]));
     }
 }
 
 impl RateJob<'_> {
+    /// Puts what a wall gives the schemes into the ghost beyond it: its velocity, its internal energy,
+    /// and the slope of the pressure that bears the body force.
+    fn set_wall(&self, wall: &WallRule, line: &mut [Point], lines: Lines) {
+        let (Self { problem, axis, time, .. }, end) = (*self, wall.side.end());
+        let (len, body) = (problem.axes[axis].len(), &problem.body);
+        let [ghost, last, next] =
+            [[GHOSTS - 1, GHOSTS, GHOSTS + 1], [GHOSTS + len, GHOSTS + len - 1, GHOSTS + len - 2]]
+                [end];
+        for (lane, start) in lines.starts().enumerate() {
+            let foot = problem.foot(wall.side, start);
+            let values = wall.at(&problem.fluid, foot, time);
+            for (slot, speed) in (1..=problem.dimensions()).zip(values.velocity) {
+                line[ghost][slot].0[lane] = speed;
+            }
+            line[ghost][1 + problem.dimensions()].0[lane] = values.energy.unwrap_or_default();
+            let density = 1.5 * line[last][0].0[lane] - 0.5 * line[next][0].0[lane];
+            let force = body.force.get(axis).map_or(0.0, |force| force.value(foot, time));
+            line[ghost][FLUX + 1 + axis].0[lane] =
+                (force + density * body.gravity[axis]) * wall.step_inwards;
+        }
+    }
+
     /// Forms the fluxes, or given the grid's `skew` at the points, the rates.
     fn dispatch(&self, points: &mut [Point], skew: Option<&[f64]>) {
-        let gas = if let FluidModel::Gas(gas) = self.fluid { Some(*gas) } else { None };
-        match (self.places.dimensions, self.axis) {
+        let gas = if let FluidModel::Gas(gas) = &self.problem.fluid { Some(*gas) } else { None };
+        match (self.problem.dimensions(), self.axis) {
             (1, _) => self.simd.run(RateFormulas::<1, 0> { gas, points, skew }),
             (2, 0) => self.simd.run(RateFormulas::<2, 0> { gas, points, skew }),
             (2, _) => self.simd.run(RateFormulas::<2, 1> { gas, points, skew }),
@@ -203,6 +232,11 @@ impl<const DIMENSIONS: usize, const AXIS: usize> RateFormulas<'_, DIMENSIONS, AX
                 let inverse = lanes.splat(1.0) / (internal + energy);
                 let per_energy = internal.sqrt() * inverse * scale;
                 (per_energy * internal, per_energy * (internal * 0.5 + 1.5 * energy) * inverse)
+            }
+            ViscosityLaw::Power { viscosity, energy, exponent } => {
+                let internal = lanes.get(Self::SCALAR);
+                let own = power(lanes.simd, internal * (1.0 / energy), exponent) * viscosity;
+                (own, own * exponent / internal)
             }
         };
         lanes.set(VISCOSITY, viscosity);

@@ -10,7 +10,7 @@ use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
 use haloflux_numerics::fft::{Complex, LineFft};
 use haloflux_run::{Context, Elapsed};
 
-use crate::lines::{LineJob, SlotMap, TransposeKind};
+use crate::lines::{LineJob, Lines, SlotMap, TransposeKind};
 use crate::problem::Problem;
 use crate::scratch::{Ahead, GHOSTS, Point, WIDTH};
 use crate::stepper::Stepper;
@@ -121,7 +121,7 @@ fn add_to_shells(problem: &Problem, store: &FieldStore, step: f64, sums: &mut [E
 struct Transform(LineFft);
 
 impl LineJob for Transform {
-    fn solve(&self, line: &mut [Point], _: &mut Ahead) {
+    fn solve(&self, line: &mut [Point], _: Lines, _: &mut Ahead) {
         let (points, len) = (&mut line[GHOSTS..][..self.0.points()], self.0.points());
         let lane = |lane: usize| {
             points.iter().map(move |point| Complex::new(point[0].0[lane], point[1].0[lane]))

@@ -93,10 +93,13 @@ impl Stability {
         match &problem.fluid {
             FluidModel::Gas(gas) => {
                 let most = (gas.gamma / gas.prandtl).max(4.0 / 3.0);
-                // Both laws in one formula, so that the loop has no choice to make.
-                let (constant, scale, energy) = match gas.viscosity {
-                    ViscosityLaw::Constant(constant) => (constant, 0.0, 0.0),
-                    ViscosityLaw::Sutherland { scale, energy } => (0.0, scale, energy),
+                // All laws in one formula, so that the loop has no choice to make. A power lies below its tangent.
+                let (constant, slope, scale, energy) = match gas.viscosity {
+                    ViscosityLaw::Constant(constant) => (constant, 0.0, 0.0, 0.0),
+                    ViscosityLaw::Sutherland { scale, energy } => (0.0, 0.0, scale, energy),
+                    ViscosityLaw::Power { viscosity, energy, exponent } => {
+                        (viscosity * (1.0 - exponent), viscosity * exponent / energy, 0.0, 0.0)
+                    }
                 };
                 let varying = ViscosityLaw::Sutherland { scale, energy };
                 for x in 0..len {
@@ -109,7 +112,9 @@ impl Stability {
                         x,
                         volume,
                         gas.gamma * (gas.gamma - 1.0) * internal,
-                        most * (constant + varying.at(internal * volume)),
+                        most * (constant
+                            + slope * (internal * volume)
+                            + varying.at(internal * volume)),
                     );
                 }
             }

@@ -1,7 +1,7 @@
 //! Running means and variances at every point, by West's (1979) weighted updates.
 
 use haloflux_core::Result;
-use haloflux_core::grid::Region;
+use haloflux_core::grid::{Index, Region};
 use haloflux_core::team::Team;
 use haloflux_core::transpose::Rows;
 use haloflux_numerics::averages::Accumulators;
@@ -66,6 +66,22 @@ impl Statistics {
             }
         };
         self.sums.sample(team, sample_row);
+    }
+
+    /// The mean of each observed quantity at a point. Those that the fluid lacks are zero.
+    pub fn means(&self, point: Index) -> [f64; 8] {
+        std::array::from_fn(|nth| if nth < self.quantities { self.value(nth, point) } else { 0.0 })
+    }
+
+    /// The variance of one observed quantity at a point, or the covariance of one of the [`PAIRS`].
+    pub fn covariance(&self, quantities: [usize; 2], point: Index) -> f64 {
+        let pair = PAIRS.iter().position(|pair| pair.1 == quantities);
+        let field = pair.map_or(self.quantities + quantities[0], |pair| 2 * self.quantities + pair);
+        self.value(field, point) / self.weight
+    }
+
+    fn value(&self, field: usize, point: Index) -> f64 {
+        self.sums.row(field, Region::from_shape([1; 3]).shift(point))[0]
     }
 
     /// The variance of a quantity along a row. Those beyond the last are the pairs' covariances.

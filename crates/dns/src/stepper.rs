@@ -10,14 +10,14 @@ use haloflux_core::team::locked;
 use haloflux_core::transpose::Arrival;
 use haloflux_run::{Context, Elapsed};
 
-use crate::axes::Schemes;
-use crate::compact::CompactFilter;
-use crate::lines::{LineJob, LineSolver, RowBlock, SlotMap, TransposeKind, blocks};
+use crate::drive::Forcing;
+use crate::filtering::Filtering;
+use crate::lines::{LineSolver, RowBlock, SlotMap, TransposeKind, blocks};
 use crate::margins::{Margin, Moment};
 use crate::problem::Problem;
 use crate::rates::{RateJob, rates_route};
 use crate::runge_kutta::STAGES;
-use crate::scratch::{Ahead, Point};
+use crate::schemes::Schemes;
 use crate::store::FieldStore;
 use crate::swing::Swing;
 use crate::update::StageUpdate;
@@ -29,11 +29,12 @@ pub(crate) struct Stepper {
     pub schemes: Vec<Schemes>,
     routes: Vec<SlotMap>,
     margins: Vec<Mutex<Margin>>,
+    forcing: Forcing,
     pub simd: SimdLevel,
 }
 
 impl Stepper {
-    /// Collective. Sets up the state at time zero.
+    /// Collective. Sets up the state at time zero, which needs a [`restart`](Self::restart) before a step.
     pub fn new(problem: &Problem, context: &Context, grid: &Grid) -> Result<Self> {
         let (places, comm, owned) = (problem.places(), context.comm, grid.chunk().cells);
         let mut store = comm.agree(FieldStore::new(places, owned))?;
@@ -54,39 +55,31 @@ impl Stepper {
             Ok(margins) => margins,
             Err(own) => return Err(problem.first_fault(comm, owned, 0.0)?.unwrap_or(own)),
         };
-        let axes = problem.axes[..places.dimensions].iter();
-        let schemes = axes.map(|axis| Schemes::new(axis, problem.filter.alpha)).collect();
-        let mut stepper =
-            Self { store, lines, schemes, routes, margins, simd: context.tuning.simd };
-        stepper.restart(problem);
-        Ok(stepper)
+        let schemes = (0..places.dimensions).map(|axis| Schemes::new(problem, axis)).collect();
+        let forcing = Forcing::new(problem, &store.rows);
+        Ok(Self { store, lines, schemes, routes, margins, forcing, simd: context.tuning.simd })
     }
 
-    /// Collective. Makes the step after `clock`. Gives this rank's look-ups that missed the table.
+    /// Collective. Makes the step after `clock`, with a uniform force to `push` the flow. Gives this rank's look-ups that missed the table.
     pub fn step(
         &mut self,
         problem: &Problem,
         clock: Elapsed,
         time_step: f64,
-        swing: Swing,
+        (swing, push): (Swing, [f64; 3]),
     ) -> Result<u64> {
         let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
-        let rates = |axis: usize| RateJob {
-            simd,
-            fluid: &problem.fluid,
-            places,
-            axis,
-            grid: &problem.axes[axis],
-            schemes: &self.schemes[axis],
-        };
         for stage in STAGES {
+            let time = clock.time + stage.start * time_step;
+            let rates =
+                |axis: usize| RateJob { simd, problem, axis, time, schemes: &self.schemes[axis] };
             for axis in (1..places.dimensions).rev() {
                 let pass = (&self.routes[axis], TransposeKind::Rates);
                 self.lines.along(axis, &mut self.store, pass, &rates(axis))?;
             }
-            let moment =
-                Moment::new(problem, clock.time + stage.start * time_step, time_step, swing.grip());
-            self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
+            let moment = Moment::new(problem, time, time_step, swing.grip());
+            self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|mut block| {
+                self.forcing.add(problem, (simd, &mut block), time, push);
                 let margin = &mut locked(&self.margins[block.number]);
                 StageUpdate { problem, simd }.advance(block, margin, (stage, &moment), &outside);
             })?;
@@ -113,23 +106,11 @@ impl Stepper {
             route.write(variable, variable, Arrival::Add);
         }
         for (axis, schemes) in self.schemes.iter().enumerate().rev() {
-            let job = Filtering { simd: self.simd, filter: &schemes.filter, variables };
+            let job = Filtering { simd: self.simd, filter: &schemes.filter, problem, axis };
             self.lines.along(axis, &mut self.store, (&route, TransposeKind::State), &job)?;
         }
         self.restart(problem);
         Ok(())
-    }
-}
-
-struct Filtering<'a> {
-    simd: SimdLevel,
-    filter: &'a CompactFilter,
-    variables: usize,
-}
-
-impl LineJob for Filtering<'_> {
-    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
-        self.filter.apply::<0>(self.simd, line, 0..self.variables, ahead);
     }
 }
 
@@ -138,6 +119,7 @@ fn paint(problem: &Problem, block: RowBlock) -> Result<()> {
     block.values.fill(0.0);
     for (row, start) in block.rows().zip(block.starts()) {
         for (x, point) in row.indices().enumerate() {
+            problem.fault_of_walls_and_force(point, 0.0).map_or(Ok(()), Err)?;
             let state = problem.fluid.conserved(&problem.initial_state(point)?);
             problem.places().write(&mut block.values[start + x..], block.layout.pitch(), &state);
         }

@@ -10,7 +10,6 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Index, Region};
 use haloflux_run::Context;
 
-use crate::Side;
 use crate::physics::{FluidModel, Primitive};
 use crate::problem::Problem;
 
@@ -38,7 +37,7 @@ pub(crate) struct Swing {
 impl Swing {
     /// Collective. At time zero, the swing is how far the initial state is from the inlets' flow.
     pub fn new(problem: &Problem, context: &Context, owned: Region) -> Result<Self> {
-        let open = (0..3).filter(|&axis| problem.sides[axis][0] != Side::Periodic);
+        let open = problem.open_axes();
         let lengths = open.map(|axis| problem.length(axis));
         let samples = Problem::samples(problem.domain.region());
         let states = samples.filter_map(|point| problem.initial_state(point).ok());

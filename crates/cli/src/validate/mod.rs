@@ -2,6 +2,7 @@
 
 mod bodies;
 mod cavity;
+mod channels;
 mod check;
 mod dns;
 mod fem;
@@ -10,6 +11,7 @@ mod heat;
 mod hydro;
 mod lbm;
 mod motion;
+mod orr_sommerfeld;
 mod rans;
 mod riemann;
 mod rock;
@@ -56,6 +58,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(fem::VALIDATIONS)
         .chain(heat::fem::VALIDATIONS)
         .chain(dns::VALIDATIONS)
+        .chain(channels::VALIDATIONS)
 }
 
 /// Together they take under two minutes on two cores.

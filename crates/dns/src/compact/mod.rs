@@ -3,12 +3,15 @@
 mod schemes;
 mod sweep;
 
-pub(crate) use schemes::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
+pub(crate) use schemes::{FIRST_WAVENUMBER, LineEnd, SECOND_WAVENUMBER};
 
 use schemes::{CompactFormula, Equation};
 
 /// Of a periodic line's corner entries, those below this no longer change a sum.
 const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
+
+/// The low and the high end of a line, unless it is periodic.
+pub(crate) type LineEnds = Option<[LineEnd; 2]>;
 
 pub(crate) type FirstDerivative = CompactOperator<2, true>;
 pub(crate) type SecondDerivative = CompactOperator<2, false>;
@@ -32,6 +35,9 @@ pub(crate) struct CompactOperator<const REACH: usize, const IS_ODD: bool> {
 struct Closure {
     first: usize,
     weights: Vec<f64>,
+    /// The weights of the row's own value, and of what is given in the ghost beyond the nearer end.
+    own: f64,
+    given: f64,
 }
 
 /// Forwards, y = b - lower y⁻. Backwards, x = scale y - upper x⁺.
@@ -52,32 +58,33 @@ struct Wrap {
 
 impl FirstDerivative {
     /// `widths` has the spacing at each point.
-    pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
+    pub fn new(ends: LineEnds, widths: &[f64]) -> Self {
         let metric = Vec::from_iter(widths.iter().map(|width| 1.0 / width));
-        Self::of(CompactFormula::First, is_periodic, &metric)
+        Self::of(CompactFormula::First, ends, &metric)
     }
 }
 
 impl SecondDerivative {
     /// It leaves out the term that comes from the change of the spacing.
-    pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
+    pub fn new(ends: LineEnds, widths: &[f64]) -> Self {
         let metric = Vec::from_iter(widths.iter().map(|width| 1.0 / (width * width)));
-        Self::of(CompactFormula::Second, is_periodic, &metric)
+        Self::of(CompactFormula::Second, ends, &metric)
     }
 }
 
 impl CompactFilter {
-    pub fn new(is_periodic: bool, points: usize, alpha: f64) -> Self {
-        Self::of(CompactFormula::Filter { alpha }, is_periodic, &vec![1.0; points])
+    pub fn new(ends: LineEnds, points: usize, alpha: f64) -> Self {
+        Self::of(CompactFormula::Filter { alpha }, ends, &vec![1.0; points])
     }
 }
 
 impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
     /// The result at each point is multiplied by its entry of `metric`, at no cost.
-    fn of(scheme: CompactFormula, is_periodic: bool, metric: &[f64]) -> Self {
+    fn of(scheme: CompactFormula, ends: LineEnds, metric: &[f64]) -> Self {
         let (len, (alpha, weights)) = (metric.len(), scheme.interior());
-        let ends = if is_periodic { Vec::new() } else { scheme.closures() };
-        let neighbours = |row: usize| match (ends.get(row), ends.get(len - 1 - row)) {
+        let [lows, highs] =
+            ends.map(|ends| ends.map(|end| scheme.closures(end))).unwrap_or_default();
+        let neighbours = |row: usize| match (lows.get(row), highs.get(len - 1 - row)) {
             (Some(low), _) => [low.outer, low.inner],
             (_, Some(high)) => [high.inner, high.outer],
             _ => [alpha; 2],
@@ -87,7 +94,7 @@ impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
             lowers.push(neighbours(row)[0] / pivots[row - 1]);
             pivots.push(1.0 - lowers[row] * neighbours(row - 1)[1]);
         }
-        let wrap = is_periodic.then(|| Wrap::new(alpha, &lowers, &mut pivots));
+        let wrap = ends.is_none().then(|| Wrap::new(alpha, &lowers, &mut pivots));
         let factors = |row: usize| TridiagonalFactors {
             lower: lowers[row],
             scale: metric[row] * weights[0] / pivots[row],
@@ -98,15 +105,19 @@ impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
         let low = |end: &Equation| Closure {
             first: 0,
             weights: end.weights.iter().map(|weight| weight / weights[0]).collect(),
+            own: end.own / weights[0],
+            given: end.given / weights[0],
         };
         let sign = if IS_ODD { -1.0 } else { 1.0 };
         let high = |end: &Equation| Closure {
             first: len - end.weights.len(),
             weights: end.weights.iter().rev().map(|weight| sign * weight / weights[0]).collect(),
+            own: sign * end.own / weights[0],
+            given: sign * end.given / weights[0],
         };
         Self {
             weights: weights.map(|weight| weight / weights[0]),
-            closures: [ends.iter().map(low).collect(), ends.iter().rev().map(high).collect()],
+            closures: [lows.iter().map(low).collect(), highs.iter().rev().map(high).collect()],
             factors: (0..len).map(factors).collect(),
             wrap,
         }

@@ -135,6 +135,14 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
             for (point, &weight) in (closure.first..).zip(&closure.weights) {
                 sum += (inputs[point * SLOTS].load(simd) - own) * weight;
             }
+            if closure.own != 0.0 {
+                sum += own * closure.own;
+            }
+            if closure.given != 0.0 {
+                let len = self.operator.len();
+                let ghost = if 2 * row < len { GHOSTS - 1 } else { GHOSTS + len };
+                sum += self.values[ghost * SLOTS + nth].load(simd) * closure.given;
+            }
             *last = sum - *last * self.operator.factors[row].lower;
             self.values[row * SLOTS + SHIFT + nth] = Eight::of(*last);
         }

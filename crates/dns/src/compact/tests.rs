@@ -6,8 +6,18 @@ use haloflux_core::simd::{Eight, SimdLevel};
 use super::*;
 use crate::scratch::{Ahead, GHOSTS, Point, scratch_len};
 
-/// Both in place and into another slot, which must agree.
 fn applied(scheme: CompactFormula, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {
+    let ends = (!is_periodic).then_some([LineEnd::Open; 2]);
+    applied_between(scheme, (ends, [0.0; 2]), metric, values)
+}
+
+/// Applies a scheme both in place and into another slot, which must agree.
+fn applied_between(
+    scheme: CompactFormula,
+    (ends, given): (LineEnds, [f64; 2]),
+    metric: f64,
+    values: &[f64],
+) -> Vec<f64> {
     fn both<const REACH: usize, const IS_ODD: bool>(
         operator: CompactOperator<REACH, IS_ODD>,
         line: &mut [Point],
@@ -16,18 +26,16 @@ fn applied(scheme: CompactFormula, is_periodic: bool, metric: f64, values: &[f64
         operator.apply::<1>(SimdLevel::default(), line, 1..2, &mut Ahead::default());
     }
     let mut line = vec![Point::zeroed(); scratch_len(values.len())];
-    for (point, &value) in line[GHOSTS..].iter_mut().zip(values) {
+    for (point, value) in
+        line[GHOSTS - 1..].iter_mut().zip([&given[..1], values, &given[1..]].concat())
+    {
         point[..2].fill(Eight([value; 8]));
     }
     let metric = &vec![metric; values.len()];
     match scheme {
-        CompactFormula::First => both(FirstDerivative::of(scheme, is_periodic, metric), &mut line),
-        CompactFormula::Second => {
-            both(SecondDerivative::of(scheme, is_periodic, metric), &mut line)
-        }
-        CompactFormula::Filter { .. } => {
-            both(CompactFilter::of(scheme, is_periodic, metric), &mut line)
-        }
+        CompactFormula::First => both(FirstDerivative::of(scheme, ends, metric), &mut line),
+        CompactFormula::Second => both(SecondDerivative::of(scheme, ends, metric), &mut line),
+        CompactFormula::Filter { .. } => both(CompactFilter::of(scheme, ends, metric), &mut line),
     }
     let points = &line[GHOSTS..][..values.len()];
     assert!(points.iter().all(|point| point[0].0 == point[2].0));
@@ -107,4 +115,54 @@ fn a_bounded_filter_keeps_its_ends_and_straight_lines_and_damps_a_sawtooth() {
     assert_eq!([change[0], change[39]], [0.0; 2]);
     assert!((1..39).all(|nth| (sawtooth[nth] + change[nth]).abs() < 0.34));
     assert!((sawtooth[20] + change[20]).abs() < 1e-8);
+}
+
+#[test]
+fn a_mirror_gives_the_derivatives_of_the_doubled_periodic_line() {
+    let values = Vec::from_iter((0..13).map(|nth| f64::from(nth * nth % 7)));
+    for (end, sign) in [(LineEnd::Even, 1.0), (LineEnd::Odd, -1.0)] {
+        let images = values.iter().rev().map(|value| sign * value);
+        let doubled = Vec::from_iter(values.iter().copied().chain(images));
+        for scheme in [CompactFormula::First, CompactFormula::Second] {
+            let periodic = applied(scheme, true, 1.0, &doubled);
+            let ours = applied_between(scheme, (Some([end; 2]), [9.0; 2]), 1.0, &values);
+            assert!(worst(&ours, |nth| periodic[nth]) < 1e-13, "{end:?}, {scheme:?}");
+        }
+    }
+}
+
+#[test]
+fn values_and_slopes_at_walls_make_low_polynomials_exact() {
+    let (x, length) = (|nth: usize| nth as f64 + 0.5, 11.0);
+    let cubic = |x: f64| 2.0 + x - 0.3 * x * x + 0.01 * x.powi(3);
+    let values = Vec::from_iter((0..11).map(|nth| cubic(x(nth))));
+    let held = (Some([LineEnd::Held; 2]), [cubic(0.0), cubic(length)]);
+    let first = applied_between(CompactFormula::First, held, 1.0, &values);
+    assert!(worst(&first, |nth| 1.0 - 0.6 * x(nth) + 0.03 * x(nth).powi(2)) < 1e-13);
+    let second = applied_between(CompactFormula::Second, held, 1.0, &values);
+    assert!(worst(&second, |nth| 0.06 * x(nth) - 0.6) < 1e-13);
+
+    let parabola = Vec::from_iter((0..11).map(|nth| x(nth) * (3.0 - x(nth))));
+    let sloped = (Some([LineEnd::Sloped; 2]), [3.0, 2.0 * length - 3.0]);
+    let first = applied_between(CompactFormula::First, sloped, 1.0, &parabola);
+    assert!(worst(&first, |nth| 3.0 - 2.0 * x(nth)) < 1e-12);
+}
+
+#[test]
+fn a_filter_between_walls_keeps_sums_and_quartics_and_damps_a_sawtooth() {
+    let walls = (Some([LineEnd::Even; 2]), [0.0; 2]);
+    let filter = |values: &[f64]| {
+        applied_between(CompactFormula::Filter { alpha: 0.49 }, walls, 1.0, values)
+    };
+    for len in [10, 11, 40] {
+        let quartic = Vec::from_iter((0..len).map(|nth| (f64::from(nth) / 9.0 - 0.3).powi(4)));
+        assert!(worst(&filter(&quartic), |_| 0.0) < 1e-12);
+        let rough = Vec::from_iter((0..len).map(|nth| f64::from(nth * nth % 7)));
+        assert!(filter(&rough).iter().sum::<f64>().abs() < 1e-13);
+    }
+    let mut sawtooth = [1.0, -1.0].repeat(20);
+    for _ in 0..20 {
+        sawtooth = filter(&sawtooth).iter().zip(&sawtooth).map(|(add, old)| old + add).collect();
+    }
+    assert!(worst(&sawtooth, |_| 0.0) < 0.5 && sawtooth[20].abs() < 1e-2, "{sawtooth:?}");
 }

@@ -4,7 +4,7 @@ mod bundle;
 mod job;
 mod sweeper;
 
-pub(crate) use job::{LineJob, SlotMap};
+pub(crate) use job::{LineJob, Lines, SlotMap};
 pub(crate) use sweeper::{RowBlock, blocks};
 
 use haloflux_core::grid::{Axis, Grid, Split};

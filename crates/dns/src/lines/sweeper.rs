@@ -10,7 +10,7 @@ use haloflux_core::{Pages, Result};
 use haloflux_run::Context;
 
 use super::bundle::{Bundle, ColumnBundle, RowBundle, SharedLines};
-use super::job::{LineJob, SlotMap};
+use super::job::{LineJob, Lines, SlotMap};
 use crate::scratch::{Ahead, GHOSTS, Point, SLOTS, WIDTH, scratch_len};
 
 /// The rows of each block of a box, by their numbers.
@@ -90,7 +90,10 @@ impl Sweeper {
                 fields.clone().map(move |field| next + field * layout.pitch() * size_of::<f64>())
             });
             let stride = layout.strides()[axis] * size_of::<f64>();
-            self.run(thread, &mut columns, route, job, |ahead| ahead.refill(starts, stride));
+            let lines = Lines { layout, axis, number: task };
+            self.run(thread, (&mut columns, lines), route, job, |ahead| {
+                ahead.refill(starts, stride)
+            });
         };
         self.team.for_each_with_thread(shared.bundles(), work, || {});
     }
@@ -108,7 +111,8 @@ impl Sweeper {
             let streams = layout.strides()[1].div_ceil(len);
             let starts = (0..streams).map(|nth| next + nth * len * size_of::<Eight>());
             let mut bundle = RowBundle::new(layout, block.values, &block.starts[..block.rows]);
-            self.run(thread, &mut bundle, route, job, |ahead| {
+            let lines = Lines { layout, axis: 0, number: block.number };
+            self.run(thread, (&mut bundle, lines), route, job, |ahead| {
                 ahead.refill(starts, size_of::<Eight>())
             });
             then(block);
@@ -139,7 +143,7 @@ impl Sweeper {
     fn run(
         &self,
         thread: usize,
-        bundle: &mut impl Bundle,
+        (bundle, lines): (&mut impl Bundle, Lines),
         route: &SlotMap,
         job: &dyn LineJob,
         plan_ahead: impl FnOnce(&mut Ahead),
@@ -152,7 +156,7 @@ impl Sweeper {
             bundle.read(self.simd, route, first, points);
             job.prepare(&mut points[..WIDTH.min(len - first)]);
         }
-        job.solve(line, ahead);
+        job.solve(line, lines, ahead);
         for (first, points) in (0..len).step_by(WIDTH).zip(line[GHOSTS..].as_chunks_mut().0) {
             job.combine(first, &mut points[..WIDTH.min(len - first)]);
             bundle.write(self.simd, route, first, points);

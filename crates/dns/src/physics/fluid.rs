@@ -29,6 +29,12 @@ pub(crate) enum ViscosityLaw {
         scale: f64,
         energy: f64,
     },
+    /// `viscosity` (e / `energy`)^`exponent`.
+    Power {
+        viscosity: f64,
+        energy: f64,
+        exponent: f64,
+    },
 }
 
 impl ViscosityLaw {
@@ -38,6 +44,9 @@ impl ViscosityLaw {
             Self::Constant(viscosity) => viscosity,
             Self::Sutherland { scale, energy } => {
                 scale * internal_energy * internal_energy.sqrt() / (internal_energy + energy)
+            }
+            Self::Power { viscosity, energy, exponent } => {
+                viscosity * libm::pow(internal_energy / energy, exponent)
             }
         }
     }

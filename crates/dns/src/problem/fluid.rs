@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{at_least, positive};
+use haloflux_input::values::{at_least, positive, within};
 use haloflux_run::Context;
 
 use crate::flamelet::FlameletTable;
@@ -35,9 +35,17 @@ fn gas(config: &IdealGas) -> Result<Gas> {
     let specific_heat =
         positive("gas_constant", config.gas_constant.unwrap_or(287.05))? / (gamma - 1.0);
     let given = at_least("dynamic_viscosity", config.dynamic_viscosity, 0.0)?;
-    let viscosity = match config.sutherland {
-        None => ViscosityLaw::Constant(given),
-        Some(law) => {
+    let viscosity = match (config.sutherland, config.power_law) {
+        (None, None) => ViscosityLaw::Constant(given),
+        (Some(_), Some(_)) => {
+            return Err(Error::setting("power_law", "cannot go with `sutherland`: give one law"));
+        }
+        (None, Some(law)) => ViscosityLaw::Power {
+            viscosity: given,
+            energy: specific_heat * positive("power_law.temperature", law.temperature)?,
+            exponent: within("power_law.exponent", law.exponent, 0.0..=1.0)?,
+        },
+        (Some(law), None) => {
             let energy = specific_heat * at_least("sutherland.constant", law.constant, 0.0)?;
             let reference = specific_heat * positive("sutherland.temperature", law.temperature)?;
             let scale = given / ViscosityLaw::Sutherland { scale: 1.0, energy }.at(reference);

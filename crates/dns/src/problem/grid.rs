@@ -1,11 +1,12 @@
 //! The keys that shape the grid.
 
-use haloflux_core::grid::{Axis, BoxSide, Domain};
+use haloflux_core::grid::{Axis, Domain};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, positive, vector, vector_if_given};
 use haloflux_io::{Placement, Stretch};
 
-use crate::{DnsConfig, Side, Stretches, Stretching};
+use super::sides::SideKind;
+use crate::{DnsConfig, Stretches, Stretching};
 
 /// What the stencils need along a periodic axis, and along one with two closures.
 const FEWEST_CELLS: [usize; 2] = [4, 10];
@@ -14,20 +15,14 @@ const MOST_CELLS: usize = 1 << 20;
 /// Beyond this, the sizes of neighbouring cells differ too much for the schemes.
 const MOST_GROWTH_PER_CELL: f64 = 0.25;
 
-pub(super) fn sides(config: &DnsConfig) -> Result<[[Side; 2]; 3]> {
-    let kind = |side: Option<&Side>| side.copied().unwrap_or_default();
-    config.sides.periodic_axes(config.cells.len().max(1), |side| kind(side) == Side::Periodic)?;
-    Ok(Axis::ALL.map(|axis| BoxSide::both(axis).map(|side| kind(config.sides.of(side)))))
-}
-
-pub(super) fn domain(config: &DnsConfig, sides: &[[Side; 2]; 3]) -> Result<Domain> {
+pub(super) fn domain(config: &DnsConfig, sides: &[[SideKind; 2]; 3]) -> Result<Domain> {
     let domain = Domain::bounded(&config.cells).map_err(|error| error.at("cells"))?;
     let mut periodic = Vec::new();
     for (axis, &cells) in Axis::ALL.into_iter().zip(&config.cells) {
-        let is_periodic = sides[axis.index()][0] == Side::Periodic;
+        let is_periodic = sides[axis.index()][0] == SideKind::Periodic;
         let fewest = FEWEST_CELLS[usize::from(!is_periodic)];
         if !(fewest..=MOST_CELLS).contains(&cells) {
-            let kind = if is_periodic { "a periodic axis" } else { "an axis with open sides" };
+            let kind = if is_periodic { "a periodic axis" } else { "an axis with sides" };
             let problem =
                 format!("{axis} has {cells}, and {kind} takes from {fewest} to {MOST_CELLS}");
             return Err(Error::setting("cells", problem));
@@ -40,6 +35,7 @@ pub(super) fn domain(config: &DnsConfig, sides: &[[Side; 2]; 3]) -> Result<Domai
 pub(super) fn placement(
     config: &DnsConfig,
     domain: &Domain,
+    sides: &[[SideKind; 2]; 3],
     unit: &'static str,
 ) -> Result<Placement> {
     let dimensions = domain.dimensions();
@@ -66,21 +62,32 @@ pub(super) fn placement(
             continue;
         }
         if domain.is_periodic(nth) {
-            return Err(Error::setting(key, "a periodic axis cannot be stretched: open its sides"));
+            return Err(Error::setting(
+                key,
+                "a periodic axis cannot be stretched: give it walls or open sides",
+            ));
         }
-        let share = center.map_or(0.5, |center| (center - origin[nth]) / size[nth]);
+        let at_walls = match sides[nth].map(|side| side == SideKind::Wall) {
+            [true, false] => 0.0,
+            [false, true] => 1.0,
+            _ => 0.5,
+        };
+        let share = center.map_or(at_walls, |center| (center - origin[nth]) / size[nth]);
         if !(-1e-9..=1.0 + 1e-9).contains(&share) {
             let problem =
                 format!("must lie between {} and {}", origin[nth], origin[nth] + size[nth]);
             return Err(Error::setting(format!("{key}.center"), problem));
         }
         let cells = domain.shape()[nth];
-        placement.stretch[nth] = Some(Stretch::new(cells, share.clamp(0.0, 1.0), ratio));
-        let is_gentle = |end: usize| {
-            let [width, growth] = placement.slopes(nth, end as f64);
+        placement.stretch[nth] = Some(match (center, sides[nth]) {
+            (None, [SideKind::Wall, SideKind::Wall]) => Stretch::towards_both_ends(cells, ratio),
+            _ => Stretch::new(cells, share.clamp(0.0, 1.0), ratio),
+        });
+        let is_gentle = |face: usize| {
+            let [width, growth] = placement.slopes(nth, face as f64);
             growth.abs() <= MOST_GROWTH_PER_CELL * width
         };
-        if !(is_gentle(0) && is_gentle(cells)) {
+        if !(0..=cells).all(is_gentle) {
             let problem =
                 "cells would grow by over a quarter from one to the next: lower it, or add cells";
             return Err(Error::setting(format!("{key}.ratio"), problem));

@@ -9,10 +9,11 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, positive, positive_if_given, vector_if_given};
 use libm::{cos, sin, tanh};
 
+use super::sides::SideKind;
+use crate::Jet;
 use crate::conditions::{BlendedState, require_keys_of};
 use crate::physics::FluidModel;
 use crate::problem::Problem;
-use crate::{Jet, Side};
 
 pub(crate) const WAVES: usize = 24;
 /// The waves' frequencies span these Strouhal numbers, where a jet and its shear layer respond most.
@@ -51,7 +52,7 @@ pub(crate) type Angles = [[f64; 2]; WAVES];
 
 impl Nozzle {
     pub fn new(config: &Jet, problem: &Problem) -> Result<Self> {
-        if problem.dimensions() == 1 || problem.sides[0][0] != Side::Inlet {
+        if problem.dimensions() == 1 || problem.sides[0][0] != SideKind::Inlet {
             let fault = "needs a 2D or 3D grid, with `sides.x_min = \"inlet\"`";
             return Err(Error::setting("jet", fault));
         }

@@ -1,11 +1,14 @@
 //! A config that has been checked.
 
 mod fluid;
+mod force;
 mod grid;
 pub(crate) mod jet;
+mod sides;
 mod sponge;
 mod warnings;
 
+pub(crate) use sides::{SideKind, WallRule};
 pub(crate) use warnings::{has_planar_flame, warnings};
 
 use std::array::from_fn;
@@ -22,7 +25,8 @@ use crate::axes::GridAxis;
 use crate::conditions::StateFormulas;
 use crate::physics::{FieldNumbers, FluidModel, Primitive};
 use crate::time_step::TimeRules;
-use crate::{DnsConfig, Filter, Side};
+use crate::{DnsConfig, Filter};
+use force::BodyForce;
 use jet::Nozzle;
 use sponge::SpongeLayer;
 use warnings::require_flame_in_table;
@@ -39,7 +43,9 @@ pub(crate) struct Problem {
     pub placement: Placement,
     pub axes: [GridAxis; 3],
     /// The low and the high one of each axis.
-    pub sides: [[Side; 2]; 3],
+    pub sides: [[SideKind; 2]; 3],
+    pub walls: Vec<WallRule>,
+    pub body: BodyForce,
     pub relaxation: f64,
     pub fluid: FluidModel,
     pub initial: StateFormulas,
@@ -61,15 +67,15 @@ pub(crate) struct AveragingTimes {
 impl Problem {
     /// Collective. Reads the flames, if there are any.
     pub fn new(config: &DnsConfig, context: &Context) -> Result<Self> {
-        let sides = grid::sides(config)?;
+        let sides = sides::kinds(config)?;
         let domain = grid::domain(config, &sides)?;
         let fluid = fluid::fluid(config, context)?;
         let unit = if matches!(fluid, FluidModel::Gas(_)) { "" } else { "m" };
-        let placement = grid::placement(config, &domain, unit)?;
+        let placement = grid::placement(config, &domain, &sides, unit)?;
         let initial = StateFormulas::initial(&config.initial, &fluid, domain.dimensions())
             .map_err(|error| error.within("initial"))?;
         let inlet = match &config.inlet {
-            Some(_) if !sides.as_flattened().contains(&Side::Inlet) => {
+            Some(_) if !sides.as_flattened().contains(&SideKind::Inlet) => {
                 return Err(Error::setting("inlet", "no side is an inlet: name one in `sides`"));
             }
             Some(given) => initial
@@ -81,7 +87,12 @@ impl Problem {
         let usual_relaxation =
             if config.jet.is_some() { USUAL_RELAXATION_OF_A_JET } else { USUAL_RELAXATION };
         let mut problem = Self {
-            axes: from_fn(|axis| GridAxis::new(&domain, &placement, axis)),
+            axes: from_fn(|axis| match GridAxis::new(&domain, &placement, axis) {
+                grid if sides[axis].iter().all(|side| side.is_wall()) => grid.weighted_for_walls(),
+                grid => grid,
+            }),
+            walls: sides::walls(config, &fluid, &placement)?,
+            body: BodyForce::new(config, &sides)?,
             domain,
             placement,
             sides,
@@ -138,6 +149,22 @@ impl Problem {
         self.placement.spacing[axis] * self.domain.shape()[axis] as f64
     }
 
+    /// The axes that have an inlet or an outlet.
+    pub fn open_axes(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..3).filter(|&axis| self.sides[axis].iter().any(|side| side.is_open()))
+    }
+
+    pub fn wall(&self, axis: usize, end: usize) -> Option<&WallRule> {
+        self.walls.iter().find(|wall| wall.side == BoxSide::at(axis, end))
+    }
+
+    /// The place on a side that is nearest to a point.
+    pub fn foot(&self, side: BoxSide, point: Index) -> [f64; 3] {
+        let (mut position, axis) = (self.position(point), side.axis().index());
+        position[axis] = self.ends(axis)[side.end()];
+        position
+    }
+
     /// A point, for messages.
     pub fn place(&self, point: Index) -> String {
         let axes = self.dimensions();
@@ -155,21 +182,37 @@ impl Problem {
     }
 
     /// Collective. What is wrong with the first point of the whole grid at which the case gives no
-    /// sound state, at the start or at an inlet at this `time`. It is the same on every rank.
+    /// sound state, at the start, or at this `time` in an inlet, a wall or a force. It is the same on every rank.
     pub fn first_fault(&self, comm: &dyn Comm, owned: Region, time: f64) -> Result<Option<Error>> {
         let fault = |point: Index| {
             let at_inlet = || self.is_inlet(point).then(|| self.inlet_state(point, time).err());
-            self.initial_state(point).err().or_else(|| at_inlet().flatten())
+            self.initial_state(point)
+                .err()
+                .or_else(|| at_inlet().flatten())
+                .or_else(|| self.fault_of_walls_and_force(point, time))
         };
         let own = owned.indices().find(|&point| fault(point).is_some());
         let [first, _] = comm.range(own.map_or(i64::MAX, |point| self.domain.id(point) as i64))?;
         Ok((first < i64::MAX).then(|| fault(self.domain.index_of(first as u64))).flatten())
     }
 
+    /// What is wrong with a formula of the walls beside a point, or of the force on it.
+    pub fn fault_of_walls_and_force(&self, point: Index, time: f64) -> Option<Error> {
+        let mut beside =
+            self.walls.iter().filter(|wall| wall.side.layer(self.domain.region()).contains(point));
+        let at_wall = beside.find_map(|wall| wall.fault(self.foot(wall.side, point), time));
+        let mut forces =
+            self.body.force.iter().map(|force| force.value(self.position(point), time));
+        let unsound = forces.find(|force| !force.is_finite());
+        let (key, fault) = at_wall
+            .or(unsound.map(|force| ("force".into(), format!("must be finite, not {force}"))))?;
+        Some(Error::setting(key, format!("{fault} in {}", self.place(point))))
+    }
+
     /// Each one's axis and end.
     pub fn inlets(&self) -> impl Iterator<Item = (usize, usize)> {
         let all = (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]);
-        all.filter(|&(axis, end)| self.sides[axis][end] == Side::Inlet)
+        all.filter(|&(axis, end)| self.sides[axis][end] == SideKind::Inlet)
     }
 
     pub fn is_inlet(&self, point: Index) -> bool {
@@ -222,8 +265,7 @@ impl Problem {
 
     /// A side that acts faster than sound crosses a cell would need shorter steps.
     fn check_relaxation(&self) -> Result<()> {
-        let open = (0..3).filter(|&axis| self.sides[axis][0] != Side::Periodic);
-        match open.map(|axis| self.axes[axis].len()).min() {
+        match self.open_axes().map(|axis| self.axes[axis].len()).min() {
             Some(cells) if self.relaxation > cells as f64 => Err(Error::setting(
                 "relaxation",
                 format!("must be at most {cells}, the fewest cells of an open axis"),

@@ -4,7 +4,8 @@ use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, positive};
 
-use crate::{DnsConfig, Side, Sponge};
+use super::sides::SideKind;
+use crate::{DnsConfig, Sponge};
 
 /// A sponge at one side.
 #[derive(Clone, Copy, Debug)]
@@ -18,9 +19,9 @@ pub(crate) struct SpongeLayer {
 pub(super) fn layers(
     config: &DnsConfig,
     domain: &Domain,
-    sides: &[[Side; 2]; 3],
+    sides: &[[SideKind; 2]; 3],
 ) -> Result<Vec<SpongeLayer>> {
-    let is_outlet = |side: &BoxSide| sides.as_flattened()[side.number()] == Side::Outlet;
+    let is_outlet = |side: &BoxSide| sides.as_flattened()[side.number()] == SideKind::Outlet;
     let outlets = Vec::from_iter(BoxSide::ALL.into_iter().filter(is_outlet));
     let layer = |sponge: &Sponge, side: BoxSide| {
         domain.require_axis(side.axis()).map_err(|error| error.at("sides"))?;

@@ -3,8 +3,8 @@
 use haloflux_core::{Error, Result};
 
 use super::Problem;
+use super::sides::SideKind;
 use crate::conditions::BlendedState;
-use crate::config::Side;
 use crate::flamelet::FlameletTable;
 use crate::physics::{FluidModel, Mixture, Primitive};
 
@@ -136,10 +136,11 @@ fn late_statistics(problem: &Problem) -> Option<String> {
     (start > end).then(|| format!("the averages start at time {start}, and the run ends at {end}: lower `dns.averages.from`"))
 }
 
-/// Whether a mixture flows along x through a duct of periodic sides.
+/// Whether a mixture flows along x through a duct of periodic or slip sides.
 pub(crate) fn has_planar_flame(problem: &Problem) -> bool {
-    let is_open = problem.sides.map(|ends| ends[0] != Side::Periodic);
+    let is_free = |side: &SideKind| matches!(side, SideKind::Periodic | SideKind::Slip);
     matches!(problem.fluid, FluidModel::Mixture(_))
         && problem.jet.is_none()
-        && is_open == [true, false, false]
+        && problem.sides[0].iter().all(|side| side.is_open())
+        && problem.sides[1..].as_flattened().iter().all(is_free)
 }

@@ -12,6 +12,8 @@ const LEAST_TIME_STEP_SHARE: f64 = 1e-6;
 const MOST_SQUEEZE: f64 = 0.05;
 /// An inlet may be off its speed by this share.
 const MOST_LAG: f64 = 0.05;
+/// With its first point this far off, a wall has only one in its viscous sublayer.
+const MOST_Y_PLUS: f64 = 2.0;
 
 impl Dns<'_> {
     /// Collective only if it fails.
@@ -55,6 +57,17 @@ impl Dns<'_> {
         }
     }
 
+    fn coarse_wall(&self) -> Option<String> {
+        self.settled_loads().each(&self.problem).find_map(|(wall, mean)| {
+            let plus = mean.plus(0.5 * wall.step_inwards.abs());
+            (!wall.is_slip && plus > MOST_Y_PLUS).then(|| format!(
+                "the first point lies {plus:.1} wall units from {}, so its friction is not resolved: add cells, or raise `dns.stretch.{}.ratio`",
+                wall.side,
+                wall.side.axis()
+            ))
+        })
+    }
+
     pub(super) fn find_warnings(&self) -> Vec<String> {
         let (problem, measures, mut warnings) = (&self.problem, &self.measures, Vec::new());
         let is_over = problem.time.end.is_none_or(|end| self.clock.time >= end);
@@ -68,6 +81,7 @@ impl Dns<'_> {
                 if self.inlet_lag > 0.0 { "fast" } else { "slow" }
             ));
         }
+        warnings.extend(self.coarse_wall().filter(|_| is_over));
         let FluidModel::Mixture(_) = &problem.fluid else { return warnings };
         if self.outside > 0 {
             let all =

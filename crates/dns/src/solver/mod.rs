@@ -3,23 +3,27 @@ mod resume;
 
 use std::time::Duration;
 
-use haloflux_core::grid::{Grid, Region};
+use haloflux_core::grid::{Axis, Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::checkpoint::SolverState;
+use haloflux_io::picture::CAN_DRAW;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Elapsed, Hooks, Solver, Status};
 
 use crate::DnsConfig;
 use crate::description::{describe, time_step};
+use crate::drive::{FlowControl, means};
 use crate::fields::{fields, read_row};
 use crate::measures::{Measures, find_vorticity, inlet_lag};
 use crate::problem::{AveragingTimes, Problem};
+use crate::profiles::Profiles;
 use crate::spectrum::{Spectrum, has_spectrum};
 use crate::stability::Stability;
 use crate::statistics::Statistics;
 use crate::stepper::Stepper;
 use crate::swing::Swing;
+use crate::wall_loads::WallLoads;
 
 /// A direct simulation. [`Solver`] advances and measures it.
 pub struct Dns<'a> {
@@ -34,6 +38,10 @@ pub struct Dns<'a> {
     clock: Elapsed,
     limit: Limit,
     swing: Swing,
+    control: FlowControl,
+    /// The loads at the last check, and their mean over the samples of the statistics.
+    loads: WallLoads,
+    mean_loads: WallLoads,
     /// The look-ups on all ranks that have missed the table.
     outside: u64,
     /// The measures of the last check.
@@ -65,12 +73,19 @@ impl<'a> Dns<'a> {
         let grid = context.grid(problem.domain)?;
         let statistics =
             problem.averages.map(|_| Statistics::new(problem.places(), grid.chunk().cells));
+        let statistics = context.comm.agree(statistics.transpose())?;
+        let mut stepper = Stepper::new(&problem, context, &grid)?;
+        let control = FlowControl::start(&problem, &mut stepper.store, context)?;
+        stepper.restart(&problem);
         let mut dns = Self {
             context: context.clone(),
             description: describe(&problem),
             fields: fields(&problem),
-            statistics: context.comm.agree(statistics.transpose())?,
-            stepper: Stepper::new(&problem, context, &grid)?,
+            statistics,
+            stepper,
+            control,
+            loads: WallLoads::none(&problem),
+            mean_loads: WallLoads::none(&problem),
             stability: Stability::new(&problem),
             swing: Swing::new(&problem, context, grid.chunk().cells)?,
             grid,
@@ -101,9 +116,55 @@ impl<'a> Dns<'a> {
         Ok(Spectrum::of(&self.problem, &mut self.stepper, &self.context)?.points().collect())
     }
 
+    /// Collective. The columns of `profiles.csv`, each with its name: means over the periodic axes,
+    /// and over time once there are averages. It is empty unless one axis has a wall, and all others are periodic.
+    pub fn profiles(&mut self) -> Result<Vec<(String, Vec<f64>)>> {
+        Ok(self.find_profiles()?.map(|profiles| profiles.columns()).unwrap_or_default())
+    }
+
+    fn find_profiles(&mut self) -> Result<Option<Profiles>> {
+        self.find_loads()?;
+        let flow = (&self.stepper.store, self.sampled());
+        Profiles::of(&self.problem, flow, self.settled_loads(), self.context.comm)
+    }
+
+    fn find_loads(&mut self) -> Result<()> {
+        let (comm, time) = (self.context.comm, self.clock.time);
+        self.loads = WallLoads::of(&self.problem, &mut self.stepper, comm, time)?;
+        Ok(())
+    }
+
+    /// The mean loads, or the last ones while the averages have no sample.
+    fn settled_loads(&self) -> &WallLoads {
+        self.sampled().map_or(&self.loads, |_| &self.mean_loads)
+    }
+
+    /// Collective. The flow along each periodic axis that a force drives, and the force that holds it.
+    fn driven_flow(&self) -> Result<Diagnostics> {
+        let (problem, mut all) = (&self.problem, Diagnostics::default());
+        let is_driven =
+            |&axis: &usize| problem.axes[axis].is_periodic && problem.body.acts_along(axis);
+        for axis in (0..3).filter(is_driven) {
+            let fields = [Some(0), Some(1 + axis)];
+            let [density, momentum] = means(problem, &self.stepper.store, &self.context, fields)?;
+            all.extend([(format!("bulk_velocity_{}", Axis::ALL[axis]), momentum / density)]);
+            let force = (format!("driving_force_{}", Axis::ALL[axis]), self.control.drag[axis]);
+            all.extend(problem.body.holds_flow().then_some(force));
+        }
+        Ok(all)
+    }
+
     fn make_step(&mut self) -> Result<()> {
         let (time_step, after) = self.problem.time.next(self.clock, self.limit.time_step);
-        let outside = self.stepper.step(&self.problem, self.clock, time_step, self.swing)?;
+        let push = self.control.push(self.problem.time.time_step(self.limit.time_step));
+        let outside =
+            self.stepper.step(&self.problem, self.clock, time_step, (self.swing, push))?;
+        self.control.advance(
+            &self.problem,
+            &self.stepper.store,
+            &self.context,
+            (push, time_step),
+        )?;
         let (owned, times) = (self.grid.chunk().cells, [self.clock.time, after.time]);
         self.swing.advance(&self.problem, &self.context, owned, times)?;
         self.clock = after;
@@ -115,6 +176,9 @@ impl<'a> Dns<'a> {
             && self.problem.averages.is_some_and(is_due)
         {
             statistics.sample(&self.problem, &self.stepper.store, &self.context.team, time_step);
+            let share = time_step / statistics.weight;
+            self.find_loads()?;
+            self.mean_loads.include(&self.loads, share);
         }
         Ok(())
     }
@@ -183,6 +247,13 @@ impl Solver for Dns<'_> {
         let mut all = self.measures.diagnostics(&self.problem);
         let is_mixture = self.problem.places().is_mixture;
         all.extend(is_mixture.then_some(("lookups_outside", self.outside as f64)));
+        all.extend(self.driven_flow()?.0);
+        self.find_loads()?;
+        all.extend(self.loads.diagnostics(&self.problem).0);
+        if self.problem.averages.is_some() {
+            let means = self.settled_loads().overall(&self.problem).into_iter();
+            all.extend(means.map(|(name, value)| (format!("{name}_mean"), value)));
+        }
         Ok(all)
     }
 
@@ -217,11 +288,17 @@ impl Hooks for Dns<'_> {
             return Ok(Vec::new());
         }
         let spectrum = Spectrum::of(&self.problem, &mut self.stepper, &self.context)?;
-        let picture = self.context.comm.on_root(|| {
+        let profiles = self.find_profiles()?;
+        let files = self.context.comm.on_root(|| {
             self.report += &spectrum.rows(self.clock);
-            haloflux_io::picture::CAN_DRAW.then(|| spectrum.picture(title)).transpose()
+            let mut files = Vec::from_iter(CAN_DRAW.then(|| spectrum.picture(title)).transpose()?);
+            if let Some(profiles) = profiles {
+                files.push(profiles.table().into_bytes());
+                files.extend(CAN_DRAW.then(|| profiles.picture(title)).transpose()?);
+            }
+            Ok(files)
         })?;
-        Ok(Vec::from_iter(picture.flatten()))
+        Ok(files.unwrap_or_default())
     }
 }
 

@@ -74,6 +74,12 @@ impl Dns<'_> {
                 })
             })?;
         }
+        if self.problem.body.holds_flow() {
+            state.shared("drag", &mut self.control.drag)?;
+        }
+        if self.sampled().is_some() && !self.problem.walls.is_empty() {
+            state.shared("mean_wall_loads", self.mean_loads.values_mut())?;
+        }
         let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));
         let weight = self.sampled().map(|statistics| (WEIGHT, statistics.weight));
         let start = self.problem.averages.map(|config| (START, config.from));
@@ -86,6 +92,7 @@ impl Dns<'_> {
         self.outside = contents.scalars.get(OUTSIDE).map_or(0, |&count| count as u64);
         self.swing.speed = contents.scalars.get(SWING).copied().unwrap_or(self.swing.speed);
         self.stepper.restart(&self.problem);
+        self.control.measure(&self.problem, &self.stepper.store, &self.context)?;
         self.survey(0)
     }
 }
