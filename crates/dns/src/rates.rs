@@ -235,7 +235,7 @@ impl<const DIMENSIONS: usize, const AXIS: usize> RateFormulas<'_, DIMENSIONS, AX
             }
             ViscosityLaw::Power { viscosity, energy, exponent } => {
                 let internal = lanes.get(Self::SCALAR);
-                let own = power(lanes.simd, internal * (1.0 / energy), exponent) * viscosity;
+                let own = power::<S>(internal * (1.0 / energy), exponent) * viscosity;
                 (own, own * exponent / internal)
             }
         };

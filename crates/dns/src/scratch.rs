@@ -19,7 +19,7 @@ pub(crate) fn scratch_len(points: usize) -> usize {
 
 /// As many lanes of a point as one register holds. Long formulas would spill wider values.
 pub(crate) struct Lanes<'a, S> {
-    pub simd: S,
+    simd: S,
     point: &'a mut Point,
     first: usize,
 }

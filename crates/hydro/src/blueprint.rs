@@ -1,5 +1,7 @@
 //! What is known of a problem before it takes any memory.
 
+use std::rc::Rc;
+
 use haloflux_core::Result;
 use haloflux_core::grid::{Grid, Staggering};
 use haloflux_io::picture::Sketch;
@@ -8,16 +10,11 @@ use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 use crate::description::describe;
 use crate::fields::FIELDS;
 use crate::painting::Painting;
+use crate::passes::passes;
 use crate::problem::Problem;
 use crate::state::HydroState;
 use crate::work::work;
 use crate::{Circle, GasState, Hydro, HydroConfig};
-
-/// The tiles' frames, over the state.
-const FRAME_SHARE: f64 = 0.045;
-/// A row's instructions in the three kinds of pass. Tiles share them, up to this many rows.
-const PROGRAM_BYTES_PER_ROW: usize = 1500;
-const MOST_PROGRAM_ROWS: usize = 3000;
 
 impl SolverConfig for HydroConfig {
     const NAME: &'static str = "hydro";
@@ -34,8 +31,8 @@ impl SolverConfig for HydroConfig {
 }
 
 impl Blueprint for HydroConfig {
-    fn outline(&self, _context: &Context) -> Result<Outline<'_>> {
-        Ok(outline(Problem::new(self)?))
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        outline(Problem::new(self)?, context)
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
@@ -48,27 +45,34 @@ impl Blueprint for HydroConfig {
     }
 }
 
-pub(crate) fn outline(problem: Problem) -> Outline<'static> {
-    let (domain, depth) = (problem.domain, problem.remap.halo_depth());
+pub(crate) fn outline(problem: Problem, context: &Context) -> Result<Outline<'static>> {
+    let (domain, axes, threads) = (problem.domain, problem.mesh.axes(), context.team.threads());
+    let (passes, problem) = (Rc::new(passes(&problem)?), Rc::new(problem));
+    let own = passes.clone();
     let memory = move |grid: &Grid| {
-        let mut bytes =
-            PROGRAM_BYTES_PER_ROW * grid.chunk().cells.shape()[1].min(MOST_PROGRAM_ROWS);
-        for shape in HydroState::shapes(depth) {
-            // The messages that go out and come in each hold both components of the ghosts.
-            let layout = grid.layout::<f64>(shape)?;
-            let with_frames = (layout.storage_len() as f64 * (1.0 + FRAME_SHARE)) as usize;
-            bytes += size_of::<f64>() * (with_frames + 4 * layout.ghost_count());
+        let shapes = HydroState::shapes(axes, own.ghosts());
+        let (mut values, mut layouts) = (0, Vec::new());
+        for shape in shapes {
+            layouts.push(grid.layout::<f64>(shape)?);
+            values += layouts[layouts.len() - 1].storage_len();
         }
-        Ok(bytes as u64)
+        // The messages that go out and come in each hold the ghosts that lie within the domain or its images.
+        let reach =
+            [0, 1, 2].map(|axis| if domain.is_periodic(axis) { own.ghosts() as i64 } else { 0 });
+        let sent = layouts[0].stored().intersect(&domain.region().grow(reach)).len()
+            - layouts[0].owned().len();
+        values += 2 * (2 + axes) * sent;
+        Ok((values * size_of::<f64>() + own.footprint(grid, threads).bytes) as u64)
     };
     let mut outline =
         Outline::new(describe(&problem), domain, problem.mesh.placement(), &FIELDS, memory);
-    outline.checkpoint_bytes =
-        16 * (domain.region().len() + domain.staggered(Staggering::Node).region().len()) as u64;
-    let (remap, ends) = (problem.remap, problem.ends);
-    outline.work = Some(Box::new(move |grid, rank| work(remap, ends, grid, rank)));
+    let values =
+        2 * domain.region().len() + axes * domain.staggered(Staggering::Node).region().len();
+    outline.checkpoint_bytes = (values * size_of::<f64>()) as u64;
+    let own = problem.clone();
+    outline.work = Some(Box::new(move |grid, rank| work(&own, &passes, grid, rank)));
     outline.sketch = Some(Box::new(move || {
         Ok(Sketch::of(&domain, "density", |cell| Painting::density_at(&problem, cell)))
     }));
-    outline
+    Ok(outline)
 }

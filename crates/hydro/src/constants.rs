@@ -1,7 +1,7 @@
 //! Where the formulas differ between decks and cases.
 
-use crate::painting::Painting;
 use crate::physics::GasAndGrid;
+use crate::physics::stability::USUAL_CFL;
 use crate::problem::{Dialect, Problem};
 
 /// Over the largest squared speed, of flow or of sound. It is far below one rounding of that, so
@@ -9,32 +9,29 @@ use crate::problem::{Dialect, Problem};
 const ENERGY_ROUNDING: f64 = 1e-6 * f64::EPSILON;
 
 impl GasAndGrid {
-    pub fn new(problem: &Problem, painting: &Painting) -> Self {
-        let (gamma, [hx, hy], [nx, ny, _]) =
-            (problem.gamma, problem.mesh.width, problem.domain.shape());
-        let cloverleaf = Self {
-            gamma,
-            per_width: [1.0 / hx, 1.0 / hy],
-            // The divergence only on square cells.
-            compression_weights: [hx, hy],
-            gradient_scale: 1.0,
-            energy_rounding: 0.0,
-        };
-        if problem.dialect == Dialect::Deck {
-            return cloverleaf;
-        }
-        let (mut stress, mut squared_speed) = (0.0_f64, 0.0_f64);
-        for (nth, layer) in problem.layers.iter().enumerate() {
-            let [u, v] = layer.velocity;
-            let own = (gamma - 1.0) * painting.energy(nth) + u * u + v * v;
-            (stress, squared_speed) = (stress.max(layer.density * own), squared_speed.max(own));
-        }
-        let longest_edge = (hx * nx as f64).max(hy * ny as f64);
-        Self {
-            compression_weights: [hy, hx],
-            gradient_scale: if stress > 0.0 { stress / longest_edge } else { 1.0 },
+    /// `scales` are the greatest [`Gas::scales`](crate::layers::Gas::scales) of any gas at the start.
+    pub fn new(problem: &Problem, [stress, squared_speed]: [f64; 2]) -> Self {
+        let (width @ [hx, hy, hz], axes) = (problem.mesh.width, problem.mesh.axes());
+        let areas = if axes == 2 { [hy, hx, 0.0] } else { [hy * hz, hx * hz, hx * hy] };
+        let edges = (0..axes).map(|axis| width[axis] * problem.domain.shape()[axis] as f64);
+        let case = Self {
+            gamma: problem.gamma,
+            per_width: width.map(|width| 1.0 / width),
+            compression_weights: areas,
+            gradient_scale: if stress > 0.0 { stress / edges.fold(0.0, f64::max) } else { 1.0 },
             energy_rounding: ENERGY_ROUNDING * squared_speed,
-            ..cloverleaf
+            sound_share: USUAL_CFL,
+            volume_share: USUAL_CFL,
+            limits_growth: false,
+        };
+        let deck = Self { gradient_scale: 1.0, energy_rounding: 0.0, ..case };
+        match (problem.dialect, axes) {
+            (Dialect::Case, _) => case,
+            // The divergence only on square cells.
+            (Dialect::Deck, 2) => Self { compression_weights: width, ..deck },
+            (Dialect::Deck, _) => {
+                Self { sound_share: 0.75, volume_share: 0.5, limits_growth: true, ..deck }
+            }
         }
     }
 }

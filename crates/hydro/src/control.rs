@@ -8,7 +8,9 @@ pub enum Control {
     VelocityX,
     /// The speed of a face along y.
     VelocityY,
-    /// The rate at which a cell shrinks.
+    /// The speed of a face along z.
+    VelocityZ,
+    /// The rate at which a cell shrinks, or in a 3D deck grows.
     Compression,
     /// The cap on the growth from one step to the next.
     Rise,

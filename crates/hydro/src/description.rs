@@ -4,12 +4,12 @@ use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::phrases::{self, exact};
 use haloflux_run::{Description, SolverConfig};
 
-use crate::HydroConfig;
 use crate::layers::{Layer, LayerShape};
 use crate::painting::Painting;
 use crate::problem::{Dialect, Problem, Remap};
 use crate::sides::GhostRule;
 use crate::time_step::EndRule;
+use crate::{Geometry, HydroConfig};
 
 /// What is known before anything is painted.
 pub(crate) fn describe(problem: &Problem) -> Description {
@@ -24,12 +24,13 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         ("fluid", format!("ideal gas, gamma {}", exact(problem.gamma))),
         ("sides", phrases::sides(mesh.dimensions, |at| side(problem, at))),
     ];
+    facts.extend(extras(problem));
     if let EndRule::Exactly(end) | EndRule::Past(end) = problem.time.end {
         facts.push(("end time", exact(end)));
     }
     let is_stale =
         |&axis: &usize| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis);
-    let warnings = (0..2).filter(is_stale).map(|axis| {
+    let warnings = (0..mesh.axes()).filter(is_stale).map(|axis| {
         format!(
             "with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ",
             Axis::ALL[axis]
@@ -43,20 +44,34 @@ pub(crate) fn describe(problem: &Problem) -> Description {
 }
 
 fn side(problem: &Problem, at: BoxSide) -> &'static str {
-    let ends = problem.ends[at.axis().index()];
-    match [ends.low, ends.high][at.end()] {
+    match problem.sides.of(at.axis().index(), at.end()) {
         None => "periodic",
-        Some((_, GhostRule::Mirror)) => "wall",
-        Some((_, GhostRule::SkewedMirror)) => "CloverLeaf's walls",
-        Some((_, GhostRule::Outlet)) => "outlet",
+        Some(GhostRule::Mirror) => "wall",
+        Some(GhostRule::SkewedMirror) => "CloverLeaf's walls",
+        Some(GhostRule::Outlet) => "outlet",
+        Some(GhostRule::Inlet) => "inlet",
     }
+}
+
+/// The geometry and the gravity, if they are in use. Checkpoints hold these words.
+fn extras(problem: &Problem) -> impl Iterator<Item = (&'static str, String)> {
+    let geometry = match problem.mesh.geometry {
+        Geometry::Planar => None,
+        Geometry::Axisymmetric => Some("axisymmetric, with x the radius"),
+        Geometry::Spherical => Some("spherical, with x the radius"),
+    };
+    let gravity = format!("{:?}", &problem.gravity[..problem.mesh.dimensions]);
+    let gravity = (problem.gravity != [0.0; 3]).then_some(("gravity", gravity));
+    geometry.map(|own| ("geometry", own.into())).into_iter().chain(gravity)
 }
 
 /// Two cells are harmless if nothing varies along their axis.
 fn reads_stale_ghosts(problem: &Problem, axis: usize) -> bool {
     let varies = |Layer { shape, velocity, .. }: &Layer| {
         let spans = |cell| shape.spans(&problem.mesh, axis, cell);
-        velocity[axis] != 0.0 || spans(0) != spans(1) || matches!(shape, LayerShape::Circle { .. })
+        velocity[axis].constant() != Some(0.0)
+            || spans(0) != spans(1)
+            || matches!(shape, LayerShape::Circle { .. })
     };
     match problem.domain.shape()[axis] {
         1 => true,
@@ -95,11 +110,14 @@ fn settings(problem: &Problem) -> Vec<(String, String)> {
         ("gamma".to_owned(), problem.gamma.to_string()),
         ("conserve_energy".to_owned(), (problem.remap == Remap::Conserving).to_string()),
     ];
-    for &at in &BoxSide::ALL[..4] {
-        settings.push((format!("sides.{at}"), side(problem, at).to_owned()));
+    for &at in &BoxSide::ALL[..2 * mesh.axes()] {
+        let inlet = problem.inlets.iter().find(|inlet| inlet.side == at);
+        let words = inlet.map_or(side(problem, at).to_owned(), |inlet| inlet.to_string());
+        settings.push((format!("sides.{at}"), words));
     }
+    settings.extend(extras(problem).map(|(key, words)| (key.to_owned(), words)));
     for layer in &problem.layers {
-        settings.push((layer.name.replace('`', ""), layer.to_string()));
+        settings.push((layer.name.replace('`', ""), layer.words(mesh.axes())));
     }
     settings
 }

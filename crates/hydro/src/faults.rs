@@ -1,7 +1,7 @@
 //! What stops a run, in words.
 
 use haloflux_core::Error;
-use haloflux_input::phrases;
+use haloflux_core::grid::Index;
 
 use crate::Control;
 use crate::problem::{Dialect, Problem};
@@ -15,10 +15,8 @@ pub(crate) enum CellFault {
 }
 
 impl CellFault {
-    pub fn error(self, problem: &Problem, step: u64, cell: [i64; 2]) -> Error {
-        let dimensions = problem.mesh.dimensions;
-        let centre = [0, 1].map(|axis| problem.mesh.centre(axis, cell[axis]));
-        let at = phrases::cell(&cell[..dimensions], &centre[..dimensions]);
+    pub fn error(self, problem: &Problem, step: u64, cell: Index) -> Error {
+        let at = problem.mesh.place(cell);
         let [first, rise, longest] = match problem.dialect {
             Dialect::Deck => ["`initial_timestep`", "`timestep_rise`", "`max_timestep`"],
             Dialect::Case => {
@@ -37,7 +35,9 @@ impl CellFault {
             Self::Stagnant { time_step, floor, control } => {
                 let cause = match control {
                     Control::Sound => format!("the speed of sound in {at}"),
-                    Control::VelocityX | Control::VelocityY => format!("the velocity of {at}"),
+                    Control::VelocityX | Control::VelocityY | Control::VelocityZ => {
+                        format!("the velocity of {at}")
+                    }
                     Control::Compression => format!("the compression of {at}"),
                     Control::Maximum => longest.to_owned(),
                     Control::Rise | Control::EndTime => format!("{first} and {rise}"),

@@ -4,8 +4,9 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::{Kernel, Simd, WidePack};
 use haloflux_io::{FieldInfo, FieldKind};
 
-use crate::physics::{GasAndGrid, Neighbourhood, Quad, lagrange};
-use crate::sides::{Centring, Ends};
+use crate::physics::{Corners, GasAndGrid, Neighbourhood, each_of, lagrange};
+use crate::problem::Problem;
+use crate::sides::GhostRule;
 use crate::state::{DENSITY, ENERGY, HydroState};
 
 const fn field(name: &'static str, kind: FieldKind) -> FieldInfo {
@@ -25,7 +26,7 @@ pub(crate) static FIELDS: [FieldInfo; 5] = [
 pub(crate) struct FieldSource<'a> {
     pub state: &'a HydroState,
     pub constants: &'a GasAndGrid,
-    pub ends: [Ends; 2],
+    pub problem: &'a Problem,
 }
 
 /// Reads one of the [`FIELDS`] along an owned row.
@@ -42,20 +43,38 @@ impl Kernel for FieldRow<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
+        if self.gas.problem.mesh.axes() == 2 {
+            self.read::<S, 2>(simd)
+        } else {
+            self.read::<S, 3>(simd)
+        }
+    }
+}
+
+impl FieldRow<'_> {
+    #[inline(always)]
+    fn read<S: Simd, const D: usize>(self, simd: S) {
         let (gas, FieldInfo { name, kind, .. }) = (self.gas, FIELDS[self.field]);
         for (cell, values) in self.row.indices().zip(self.values.chunks_mut(kind.components())) {
-            let at = |component| gas.state.cells[(component, cell)];
+            let [density, energy] = [DENSITY, ENERGY].map(|part| gas.state.cells[(part, cell)]);
             match name {
-                "density" => values[0] = at(DENSITY),
-                "energy" => values[0] = at(ENERGY),
-                "pressure" => values[0] = gas.pressure(simd, cell).lanes()[0],
+                "density" => values[0] = density,
+                "energy" => values[0] = energy,
+                "pressure" => {
+                    let (density, energy) =
+                        (WidePack::splat(simd, density), WidePack::splat(simd, energy));
+                    values[0] = lagrange::pressure(gas.constants.gamma, density, energy).lanes()[0]
+                }
                 "artificial_viscosity" => {
-                    values[0] = at(DENSITY) * gas.specific_viscosity(simd, cell).lanes()[0]
+                    let cell = gas.neighbourhood::<S, D>(simd, cell);
+                    values[0] =
+                        density * lagrange::specific_viscosity(gas.constants, &cell).lanes()[0]
                 }
                 _ => {
-                    values[0] = 0.25 * gas.velocity(simd, 0, cell).sum().lanes()[0];
-                    values[1] = 0.25 * gas.velocity(simd, 1, cell).sum().lanes()[0];
                     values[2] = 0.0;
+                    for (axis, value) in values.iter_mut().enumerate().take(D) {
+                        *value = gas.velocity::<S, D>(simd, axis, cell).mean().lanes()[0];
+                    }
                 }
             }
         }
@@ -63,33 +82,46 @@ impl Kernel for FieldRow<'_> {
 }
 
 impl FieldSource<'_> {
-    /// One component of a cell, which may lie beyond a side.
+    /// One component of the cell before or after this one. Beyond a wall or an outlet it is the cell's own.
     #[inline(always)]
-    fn value<S: Simd>(self, simd: S, component: usize, [x, y, _]: Index) -> WidePack<S> {
-        let image = |axis: usize, index| {
-            self.ends[axis].image(Centring::Cell, index).map_or(index, |image| image.source)
-        };
-        WidePack::splat(simd, self.state.cells[(component, [image(0, x), image(1, y), 0])])
+    fn beside(self, component: usize, cell: Index, axis: usize, end: usize) -> f64 {
+        let (rule, mut next) = (self.problem.side_at(axis, cell[axis] + end as i64), cell);
+        if rule.is_none_or(|rule| rule == GhostRule::Inlet) {
+            next[axis] += [-1, 1][end];
+        }
+        self.state.cells[(component, next)]
     }
 
     #[inline(always)]
-    fn pressure<S: Simd>(self, simd: S, cell: Index) -> WidePack<S> {
-        let [density, energy] = [DENSITY, ENERGY].map(|part| self.value(simd, part, cell));
-        lagrange::pressure(self.constants.gamma, density, energy)
+    fn velocity<S: Simd, const D: usize>(self, simd: S, axis: usize, cell: Index) -> Corners<S, D> {
+        Corners::new(
+            #[inline(always)]
+            |place| {
+                let node = [0, 1, 2].map(|along| cell[along] + (place >> along & 1) as i64);
+                WidePack::splat(simd, self.state.nodes[(axis, node)])
+            },
+        )
     }
 
     #[inline(always)]
-    fn velocity<S: Simd>(self, simd: S, axis: usize, [x, y, _]: Index) -> Quad<S> {
-        let nodes = [[x, y, 0], [x + 1, y, 0], [x, y + 1, 0], [x + 1, y + 1, 0]];
-        Quad::new(nodes.map(|node| WidePack::splat(simd, self.state.nodes[(axis, node)])))
-    }
-
-    #[inline(always)]
-    fn specific_viscosity<S: Simd>(self, simd: S, cell @ [x, y, _]: Index) -> WidePack<S> {
-        let sides = [[x - 1, y, 0], [x + 1, y, 0], [x, y - 1, 0], [x, y + 1, 0]];
+    fn neighbourhood<S: Simd, const D: usize>(self, simd: S, cell: Index) -> Neighbourhood<S, D> {
         let [densities, energies] =
-            [DENSITY, ENERGY].map(|part| sides.map(|cell| self.value(simd, part, cell)));
-        let (u, v) = (self.velocity(simd, 0, cell), self.velocity(simd, 1, cell));
-        lagrange::specific_viscosity(self.constants, &Neighbourhood { u, v, densities, energies })
+            each_of!(|part| each_of!(|axis| each_of!(|end| WidePack::splat(
+                simd,
+                self.beside(part, cell, axis, end)
+            ))));
+        let (mesh, mut radial_areas) = (&self.problem.mesh, None);
+        if let Some(curvature) = mesh.curvature() {
+            let area = |end: usize| {
+                curvature.area((cell[0] + end as i64) as f64) / mesh.relative_volume(cell[0])
+            };
+            radial_areas = Some(each_of!(|end| WidePack::splat(simd, area(end))));
+        }
+        Neighbourhood {
+            velocity: each_of!(|axis| self.velocity(simd, axis, cell)),
+            densities,
+            energies,
+            radial_areas,
+        }
     }
 }

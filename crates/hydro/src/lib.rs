@@ -1,4 +1,4 @@
-//! Compressible flow of an ideal gas in 1D and 2D, by CloverLeaf's scheme: a staggered grid moves
+//! Compressible flow of an ideal gas in 1D, 2D and 3D, by CloverLeaf's scheme: a staggered grid moves
 //! with the gas for a step, and is then mapped back one axis at a time.
 //!
 //! A problem comes from a [`HydroConfig`], or from one of CloverLeaf's own [`Deck`]s.
@@ -23,6 +23,8 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod blueprint;
 mod cell_geometry;
 mod config;
@@ -32,21 +34,21 @@ mod deck;
 mod description;
 mod faults;
 mod fields;
+mod inlets;
 mod layers;
 mod painting;
+mod passes;
 mod physics;
-mod pipeline;
 mod problem;
 mod ranges;
 mod sides;
 mod solver;
 mod state;
-mod stepper;
 mod time_step;
 mod totals;
 mod work;
 
-pub use config::{GasState, HydroConfig, Side};
+pub use config::{GasState, Geometry, HydroConfig, Inlet, Side};
 pub use control::Control;
 pub use deck::Deck;
 pub use haloflux_input::{Cuboid as Rectangle, Sphere as Circle};

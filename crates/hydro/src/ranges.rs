@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use haloflux_core::Result;
-use haloflux_input::values;
+use haloflux_input::{Expression, values};
 
 /// Scales within which no product in the formulas can overflow. They hold astronomy in any units.
 pub(crate) const POSITIVE: RangeInclusive<f64> = 1e-60..=1e60;
@@ -20,15 +20,33 @@ pub(crate) fn within(key: &str, value: f64, range: RangeInclusive<f64>) -> Resul
     values::within(key, value, range)
 }
 
+/// A formula, or a number that lies in `range`. What a formula gives is checked where it is used.
+pub(crate) fn formula(
+    key: &str,
+    given: &Expression,
+    range: RangeInclusive<f64>,
+) -> Result<Expression> {
+    given.constant().map(|number| within(key, number, range)).transpose()?;
+    Ok(given.clone())
+}
+
+/// The formulas of a velocity, with zeros for the axes that the problem lacks.
+pub(crate) fn velocity(given: &[Expression], dimensions: usize) -> Result<[Expression; 3]> {
+    values::require_axes("velocity", given.len(), dimensions)?;
+    let entry =
+        |axis: usize| given.get(axis).map_or(Ok(0.0.into()), |own| formula("velocity", own, ANY));
+    Ok([entry(0)?, entry(1)?, entry(2)?])
+}
+
 pub(crate) fn vector(
     key: &str,
     numbers: &[f64],
     dimensions: usize,
     range: RangeInclusive<f64>,
-) -> Result<[f64; 2]> {
+) -> Result<[f64; 3]> {
     values::require_axes(key, numbers.len(), dimensions)?;
     let entry = |axis: usize| {
         numbers.get(axis).map_or(Ok(0.0), |&number| within(key, number, range.clone()))
     };
-    Ok([entry(0)?, entry(1)?])
+    Ok([entry(0)?, entry(1)?, entry(2)?])
 }

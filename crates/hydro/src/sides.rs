@@ -1,85 +1,62 @@
-//! What the points beyond a side of the domain hold.
+//! What each quantity holds beyond a side of the domain.
+
+use haloflux_core::grid::{Axis, BoxSide, Staggering};
+use haloflux_numerics::stencil::pipeline::{Beyond, Placing};
 
 /// How a bounded side fills its ghosts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum GhostRule {
     Mirror,
     /// CloverLeaf's wall, whose image of a flux along the wall skips a row. It leaks a little.
     SkewedMirror,
     /// Nothing varies across the side but the stress, which lets waves out.
     Outlet,
+    /// The ghosts of the state hold the gas that enters, and the scheme runs on them too.
+    Inlet,
 }
 
-/// What a quantity is, seen along one axis.
+/// The rule of each side, in the order of [`BoxSide::ALL`]. A periodic side has none.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SideRules(pub [Option<GhostRule>; 6]);
+
+/// What a quantity is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Centring {
+pub(crate) enum Kind {
     Cell,
-    /// A cell's stress, in a stage that next writes its impedance along x and along y.
+    /// A cell's stress, in a stage that next writes its impedance along each axis.
     Stress,
-    /// On faces that this axis runs along.
-    CrossFlux,
-    NormalFlux,
-    CrossVelocity,
-    NormalVelocity,
-    /// It has no image: its formula is evaluated at the ghosts too.
-    Derived,
+    /// It crosses the faces across the axis with this index.
+    Flux(usize),
+    Velocity(usize),
 }
 
-/// The bounded sides of one axis, each with the index of the nodes that lie on it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Ends {
-    pub low: Option<(i64, GhostRule)>,
-    pub high: Option<(i64, GhostRule)>,
-}
-
-/// The point whose value a ghost takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct GhostSource {
-    pub source: i64,
-    pub is_negated: bool,
-    /// Whether the source's impedance along this axis is added.
-    pub is_impeded: bool,
-}
-
-impl Ends {
-    /// The ends as seen from `cells`, counted from their first, without those further than `reach`.
-    pub fn near(self, cells: &std::ops::Range<i64>, reach: i64) -> Self {
-        let seen = cells.start - reach..=cells.end + reach;
-        let near = |(node, rule)| seen.contains(&node).then_some((node - cells.start, rule));
-        Self { low: self.low.and_then(near), high: self.high.and_then(near) }
+impl SideRules {
+    pub fn of(&self, axis: usize, end: usize) -> Option<GhostRule> {
+        self.0[2 * axis + end]
     }
 
-    pub fn has_outlet(self) -> bool {
-        [self.low, self.high].into_iter().flatten().any(|(_, rule)| rule == GhostRule::Outlet)
+    pub fn has(&self, rule: GhostRule) -> bool {
+        self.0.contains(&Some(rule))
     }
 
-    /// Where the point at `index` gets its value, unless it is computed.
-    pub fn image(self, centring: Centring, index: i64) -> Option<GhostSource> {
-        let shift = match centring {
-            Centring::Derived => return None,
-            Centring::Cell | Centring::Stress | Centring::CrossFlux => 1,
-            Centring::NormalFlux | Centring::CrossVelocity | Centring::NormalVelocity => 0,
+    pub fn placing(&self, kind: Kind) -> Placing {
+        let staggering = match kind {
+            Kind::Cell | Kind::Stress => Staggering::Cell,
+            Kind::Flux(axis) => Staggering::Face(Axis::ALL[axis]),
+            Kind::Velocity(_) => Staggering::Node,
         };
-        let first = self.low.map_or(i64::MIN, |(node, _)| node);
-        let last = self.high.map_or(i64::MAX, |(node, _)| node - shift);
-        let (edge, rule) = match (self.low, self.high) {
-            (Some((_, rule)), _) if index < first => (first, rule),
-            (_, Some((_, rule))) if index > last => (last, rule),
-            _ => return None,
-        };
-        let source = match (rule, centring) {
-            (GhostRule::Outlet, _) => edge,
-            (_, Centring::Cell | Centring::Stress) | (GhostRule::Mirror, Centring::CrossFlux) => {
-                2 * edge - index + (index - edge).signum()
-            }
-            _ => 2 * edge - index,
-        };
-        let is_normal = matches!(centring, Centring::NormalFlux | Centring::NormalVelocity);
-        // On an axis of one or two cells, the image can lie beyond the other side.
-        Some(GhostSource {
-            source: source.clamp(first, last),
-            is_negated: is_normal && rule != GhostRule::Outlet,
-            is_impeded: (centring, rule) == (Centring::Stress, GhostRule::Outlet),
-        })
+        Placing::new(staggering, |side| self.beyond(kind, side))
+    }
+
+    pub fn beyond(&self, kind: Kind, side: BoxSide) -> Beyond {
+        let normal = side.axis().index();
+        match (self.of(normal, side.end()), kind) {
+            (None | Some(GhostRule::Inlet), _) => Beyond::Computed,
+            (Some(GhostRule::Outlet), Kind::Stress) => Beyond::NearestPlus(1 + normal),
+            (Some(GhostRule::Outlet), _) => Beyond::Nearest,
+            (_, Kind::Flux(axis) | Kind::Velocity(axis)) if axis == normal => Beyond::Odd,
+            (Some(GhostRule::SkewedMirror), Kind::Flux(_)) => Beyond::EvenAboutLast,
+            _ => Beyond::Even,
+        }
     }
 }

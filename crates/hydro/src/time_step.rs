@@ -27,8 +27,10 @@ pub struct StepRecord {
     pub time_step: f64,
     /// What set that.
     pub control: Control,
-    /// The cell that allowed the shortest step, counted from zero.
+    /// The cell that allowed the shortest step, counted from zero along x and y.
     pub cell: [i64; 2],
+    /// That cell's index along z.
+    pub layer: i64,
 }
 
 /// When a run ends.

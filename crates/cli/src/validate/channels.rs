@@ -51,7 +51,8 @@ fn couette(trials: &Trials) -> Result<Vec<Check>> {
         let temperature = |u: f64| below + (1.0 - below) * u + recovery * u * (1.0 - u);
         let mut table = vec![[0.0; 2]];
         for piece in 1..=PIECES {
-            let [middle, top] = [0.5, 0.0].map(|back| (f64::from(piece) - back) / f64::from(PIECES));
+            let [middle, top] =
+                [0.5, 0.0].map(|back| (f64::from(piece) - back) / f64::from(PIECES));
             let height = table[table.len() - 1][0];
             table.push([height + temperature(middle).powf(EXPONENT) / f64::from(PIECES), top]);
         }
@@ -76,7 +77,12 @@ fn couette(trials: &Trials) -> Result<Vec<Check>> {
         for ((field, curves), exact) in fields.into_iter().zip(exact) {
             let ours = columns(&profiles, ["y", field]);
             let check = |&[y, ours]: &[f64; 2]| {
-                Check::relative(format!("{kind}: {field}, worst at y = {y:.3}"), ours, exact(y), 1e-3)
+                Check::relative(
+                    format!("{kind}: {field}, worst at y = {y:.3}"),
+                    ours,
+                    exact(y),
+                    1e-3,
+                )
             };
             checks.push(Check::worst(ours.iter().map(check)));
             let line = (0..100).map(|nth| f64::from(nth) / 100.0).map(|y| [y, exact(y)]);
@@ -88,11 +94,17 @@ fn couette(trials: &Trials) -> Result<Vec<Check>> {
         let heat_flux = shear * (1.0 - below - recovery) / (2.0 * recovery);
         checks.extend([
             Check::relative(format!("{kind}: shear"), trial.result("wall_shear"), shear, 1e-3),
-            Check::relative(format!("{kind}: heat flux"), trial.result("y_max.heat_flux"), heat_flux, 1e-3),
+            Check::relative(
+                format!("{kind}: heat flux"),
+                trial.result("y_max.heat_flux"),
+                heat_flux,
+                1e-3,
+            ),
             Check::relative(format!("{kind}: mass"), trial.result("mass"), 1.0, 1e-13),
         ]);
     }
-    let panels = vec![Panel::new("y", "velocity", speeds), Panel::new("y", "temperature", temperatures)];
+    let panels =
+        vec![Panel::new("y", "velocity", speeds), Panel::new("y", "temperature", temperatures)];
     trials.draw("Couette flow at Mach 3, over an adiabatic and a heated wall", panels)?;
     Ok(checks)
 }
@@ -104,7 +116,8 @@ fn tollmien_schlichting(trials: &Trials) -> Result<Vec<Check>> {
     const AMPLITUDE: f64 = 1e-5;
     let (speed, stream) = least_stable_wave(REYNOLDS);
     let (along, amplitude) = (stream.derivative(), Complex::from(AMPLITUDE));
-    let velocity = vec![format!("1 - y^2 + {}", along.wave(amplitude)), stream.wave(-Complex::I * amplitude)];
+    let velocity =
+        vec![format!("1 - y^2 + {}", along.wave(amplitude)), stream.wave(-Complex::I * amplitude)];
     // The pressure follows from the momentum along x.
     let third = along.derivative().derivative();
     let pressure = Series::through(24, |y| {
@@ -132,14 +145,18 @@ fn tollmien_schlichting(trials: &Trials) -> Result<Vec<Check>> {
     };
     trials.run(trials.name, case)?;
     let spectra = trials.read(trials.name, "spectra.csv")?;
-    let rows = columns(&spectra, ["time", "energy"]).into_iter().zip(columns(&spectra, ["wavenumber"; 2]));
+    let rows =
+        columns(&spectra, ["time", "energy"]).into_iter().zip(columns(&spectra, ["wavenumber"; 2]));
     let first_shell = rows.filter(|(_, [wavenumber, _])| wavenumber.round() == 1.0);
     let energies = Vec::from_iter(first_shell.map(|(row, _)| row));
     let ([start, first], [end, last]) = (energies[0], energies[energies.len() - 1]);
     let growth = 0.5 * (last / first).ln() / (end - start);
     let exact = energies.iter().map(|&[time, _]| [time, (2.0 * speed.im * (time - start)).exp()]);
     let ours = energies.iter().map(|&[time, energy]| [time, energy / first]);
-    let curves = vec![Curve::new("Orr-Sommerfeld", Stroke::Line, exact), Curve::new("haloflux", Stroke::Dots, ours)];
+    let curves = vec![
+        Curve::new("Orr-Sommerfeld", Stroke::Line, exact),
+        Curve::new("haloflux", Stroke::Dots, ours),
+    ];
     let panel = Panel::new("time", "the wave's energy, over its first", curves);
     trials.draw("A Tollmien-Schlichting wave at Re 7500", vec![panel])?;
     Ok(vec![Check::relative("rate of growth", growth, speed.im, 0.03)])
@@ -157,9 +174,17 @@ fn coleman(trials: &Trials) -> Result<Vec<Check>> {
         let halves = whole.iter().zip(whole.iter().rev()).take(whole.len() / 2);
         let ours = Vec::from_iter(halves.map(|(low, high)| [low[0], 0.5 * (low[1] + high[1])]));
         checks.push(Check::worst(ours.iter().map(|&[y, ours]| {
-            Check::relative(format!("{field}, worst at y = {y:.3}"), ours, interpolated(&theirs, y), 0.03)
+            Check::relative(
+                format!("{field}, worst at y = {y:.3}"),
+                ours,
+                interpolated(&theirs, y),
+                0.03,
+            )
         })));
-        let curves = vec![Curve::new("Coleman, Kim and Moser", Stroke::Line, theirs), Curve::new("haloflux", Stroke::Dots, ours)];
+        let curves = vec![
+            Curve::new("Coleman, Kim and Moser", Stroke::Line, theirs),
+            Curve::new("haloflux", Stroke::Dots, ours),
+        ];
         panels.push(Panel::new("y", format!("mean {field}"), curves));
     }
     trials.draw("A turbulent channel at Mach 1.5", panels)?;

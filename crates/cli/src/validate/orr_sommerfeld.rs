@@ -26,7 +26,8 @@ impl Series {
     pub fn through(points: u32, function: impl Fn(f64) -> Complex) -> Self {
         let angles = (0..points).map(|nth| PI * (f64::from(nth) + 0.5) / f64::from(points));
         let term = |degree: u32| {
-            let terms = angles.clone().map(|at| function(at.cos()) * (f64::from(degree) * at).cos());
+            let terms =
+                angles.clone().map(|at| function(at.cos()) * (f64::from(degree) * at).cos());
             terms.sum::<Complex>() * f64::from(1 + degree.min(1)) / f64::from(points)
         };
         Self((0..points).map(term).collect())

@@ -37,13 +37,16 @@ const fn flag(name: &'static str) -> Keyword {
     Keyword { name, default: KeywordValue::Flag }
 }
 
-static OF_DECK: [Keyword; 20] = [
+static OF_DECK: [Keyword; 26] = [
     count("x_cells", 10),
     count("y_cells", 10),
+    count("z_cells", 10),
     real("xmin", 0.0),
     real("ymin", 0.0),
+    real("zmin", 0.0),
     real("xmax", 100.0),
     real("ymax", 100.0),
+    real("zmax", 100.0),
     real("initial_timestep", 0.1),
     real("max_timestep", 1.0),
     real("timestep_rise", 1.5),
@@ -59,33 +62,29 @@ static OF_DECK: [Keyword; 20] = [
     flag("use_fortran_kernels"),
     flag("use_c_kernels"),
     flag("use_oa_kernels"),
+    flag("1d_tile_decomposition"),
+    flag("2d_tile_decomposition"),
+    flag("3d_tile_decomposition"),
 ];
 
-static OF_STATE: [Keyword; 10] = [
+static OF_STATE: [Keyword; 13] = [
     real("density", 0.0),
     real("energy", 0.0),
     real("xvel", 0.0),
     real("yvel", 0.0),
+    real("zvel", 0.0),
     Keyword { name: "geometry", default: KeywordValue::Word(String::new()) },
     real("xmin", 0.0),
     real("xmax", 0.0),
     real("ymin", 0.0),
     real("ymax", 0.0),
+    real("zmin", 0.0),
+    real("zmax", 0.0),
     real("radius", 0.0),
 ];
 
-/// The keywords and geometries that only CloverLeaf3D has.
-const OF_3D: [&str; 6] = ["z_cells", "zmin", "zmax", "zvel", "cuboid", "sphere"];
-
-/// Fails for a `word`, in lower case, that shows a deck to be for CloverLeaf3D.
-pub(super) fn require_2d(word: &str) -> Result<(), String> {
-    match OF_3D.contains(&word) {
-        true => Err(format!(
-            "`{word}` makes this a 3D deck, for CloverLeaf3D, and hydro runs only 1D and 2D flows"
-        )),
-        false => Ok(()),
-    }
-}
+/// The keywords and geometries that only CloverLeaf3D has. Any of them makes a deck 3D.
+pub(super) const OF_3D: [&str; 6] = ["z_cells", "zmin", "zmax", "zvel", "cuboid", "sphere"];
 
 impl Keyword {
     pub fn all(scope: Scope) -> &'static [Self] {
@@ -107,9 +106,7 @@ impl Keyword {
                 (parse_count(word).map(KeywordValue::Count), "a whole number, 0 or more")
             }
             KeywordValue::Real(_) => (parse_real(word).map(KeywordValue::Real), "a number"),
-            KeywordValue::Word(_) => {
-                return require_2d(word).map(|()| KeywordValue::Word(word.into()));
-            }
+            KeywordValue::Word(_) => return Ok(KeywordValue::Word(word.into())),
             KeywordValue::Flag => return Ok(KeywordValue::Flag),
         };
         value.ok_or_else(|| unexpected(self.name, expected, word))

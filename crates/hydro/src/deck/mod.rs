@@ -17,7 +17,7 @@ use crate::blueprint::outline;
 use run::DeckRun;
 use settings::DeckSettings;
 
-/// A `clover.in`. It is run with CloverLeaf's own walls and painting, so that the totals match.
+/// A `clover.in`, for CloverLeaf or CloverLeaf3D. It is run with CloverLeaf's own walls and painting, so that the totals match.
 ///
 /// ```
 /// use haloflux_hydro::Deck;
@@ -103,8 +103,8 @@ impl Deck {
 }
 
 impl Blueprint for Deck {
-    fn outline(&self, _context: &Context) -> Result<Outline<'_>> {
-        let mut outline = outline(self.settings.problem()?);
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        let mut outline = outline(self.settings.problem()?, context)?;
         outline.description.warnings.splice(..0, self.warnings());
         outline.source = self.text.clone();
         Ok(outline)
@@ -114,10 +114,11 @@ impl Blueprint for Deck {
         Ok(Box::new(DeckRun::new(self, context)?))
     }
 
-    fn with_cells(&self, [x, y, _]: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
         let mut deck = self.clone();
-        for change in [format!("x_cells={x}"), format!("y_cells={y}")] {
-            deck.set(&change.parse().ok()?).ok()?;
+        for (axis, count) in ["x", "y", "z"].into_iter().zip(cells).take(self.settings.dimensions())
+        {
+            deck.set(&format!("{axis}_cells={count}").parse().ok()?).ok()?;
         }
         Some(Box::new(deck))
     }

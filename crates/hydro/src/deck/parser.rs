@@ -4,7 +4,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::nearest;
 
 use super::fortran::parse_real;
-use super::keywords::{Keyword, Scope, require_2d, state_number};
+use super::keywords::{Keyword, Scope, state_number};
 use super::settings::DeckSettings;
 use super::words::{DeckLine, LAST_COLUMN, error_at, excerpt, lines};
 
@@ -103,7 +103,6 @@ impl<'a> Parser<'a> {
                 None if word == "state" && scope == Scope::Deck => scope = self.open_state()?,
                 None if is_stray_value => {}
                 None => {
-                    require_2d(&word).map_err(|problem| error_at(&self.origin(), problem))?;
                     follows_unknown = true;
                     self.warn(number, unknown(scope, &word));
                 }

@@ -15,14 +15,19 @@ const COLUMNS: [&str; 7] =
     ["Volume", "Mass", "Density", "Pressure", "Internal Energy", "Kinetic Energy", "Total Energy"];
 
 /// The text that is not yet in the file. Only rank 0 keeps any.
-pub(super) struct CloverOut(Option<String>);
+pub(super) struct CloverOut {
+    text: Option<String>,
+    /// The digits of a total.
+    digits: usize,
+}
 
 impl CloverOut {
-    pub fn new(context: &Context, deck: &str, warnings: &[String]) -> Self {
-        let mut report = Self((context.comm.rank() == 0).then(String::new));
+    pub fn new(context: &Context, deck: &str, warnings: &[String], is_3d: bool) -> Self {
+        let (theirs, digits) = if is_3d { ("1.100", 8) } else { ("1.300", 4) };
+        let mut report = Self { text: (context.comm.rank() == 0).then(String::new), digits };
         let (version, deck) = (env!("CARGO_PKG_VERSION"), deck.trim_end());
         let (tasks, threads) = (context.comm.size(), context.team.threads());
-        report.line(format_args!("\nClover Version    1.300, as haloflux {version}"));
+        report.line(format_args!("\nClover Version    {theirs}, as haloflux {version}"));
         report.line(format_args!("   Task Count {tasks:6}\n Thread Count: {threads:5}"));
         report.line(format_args!("\n Clover will run from the following input:-\n\n{deck}\n"));
         warnings.iter().for_each(|warning| report.line(format_args!(" Warning: {warning}")));
@@ -31,32 +36,36 @@ impl CloverOut {
     }
 
     pub fn take(&mut self) -> String {
-        self.0.as_mut().map(std::mem::take).unwrap_or_default()
+        self.text.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     pub fn line(&mut self, line: impl std::fmt::Display) {
-        if let Some(text) = &mut self.0 {
+        if let Some(text) = &mut self.text {
             writeln!(text, "{line}").expect("a string can grow");
         }
     }
 
     pub fn totals(&mut self, step: u64, time: f64, totals: &Diagnostics) {
         let header: String = COLUMNS.iter().map(|title| format!("{title:>16}")).collect();
-        let values: String =
-            totals.0.iter().map(|&(_, value)| format!("{:>16}", exponential(value, 4))).collect();
+        let values: String = totals
+            .0
+            .iter()
+            .map(|&(_, value)| format!("{:>16}", exponential(value, self.digits)))
+            .collect();
         let time = listed(time);
         self.line(format_args!("\n Time {time}\n{:13}{header}\n step:{step:7}{values}\n", ""));
     }
 
     /// CloverLeaf counts cells from 1.
     pub fn step(&mut self, record: &StepRecord, centre: [f64; 2]) {
-        if self.0.is_none() {
+        if self.text.is_none() {
             return;
         }
         let control = match record.control {
             Control::Sound => "sound",
             Control::VelocityX => "xvel",
             Control::VelocityY => "yvel",
+            Control::VelocityZ => "zvel",
             Control::Compression => "div",
             Control::Rise => "rise",
             Control::Maximum | Control::EndTime => "max",
@@ -73,7 +82,7 @@ impl CloverOut {
 
     /// The seconds so far, and per cell those of a mean step and of the last.
     pub fn speed(&mut self, wall_clock: f64, [mean, last]: [f64; 2]) {
-        if self.0.is_some() {
+        if self.text.is_some() {
             let [wall_clock, mean, last] = [wall_clock, mean, last].map(listed);
             self.line(format_args!(" Wall clock {wall_clock}\n Average time per cell {mean}\n Step time per cell    {last}"));
         }

@@ -13,7 +13,7 @@ use super::keywords::Scope;
 use super::report::{CloverOut, REPORT_FILE};
 use super::test_problems::TestProblem;
 use crate::Hydro;
-use crate::pipeline::ProfiledPhase;
+use crate::passes::Stage;
 
 pub(super) struct DeckRun<'a> {
     hydro: Hydro<'a>,
@@ -48,12 +48,17 @@ impl<'a> DeckRun<'a> {
         description.report_file = Some(REPORT_FILE);
         description.warnings.splice(..0, deck.warnings());
         Ok(Self {
-            report: CloverOut::new(context, &deck.text, &description.warnings),
+            report: CloverOut::new(
+                context,
+                &deck.text,
+                &description.warnings,
+                deck.settings.dimensions() == 3,
+            ),
             hydro,
             description,
             end_step: deck.end_step(),
             summary_frequency: deck.settings.count("summary_frequency"),
-            test_problem: TestProblem::numbered(deck.settings.count("test_problem")),
+            test_problem: deck.settings.test_problem(),
             is_profiled,
             totals: Diagnostics::default(),
             start: None,
@@ -94,18 +99,20 @@ impl<'a> DeckRun<'a> {
         let (frames, phases) = self.hydro.profile();
         let output = summary.seconds.iter().find(|(name, _)| *name == "output");
         let output = output.map_or(0.0, |(_, spread)| spread.most);
-        let of = |phase: ProfiledPhase| phases[phase as usize];
+        let of = |name: &'static str| -> (&str, Duration) {
+            (name, phases.iter().filter(|(stage, _)| kernel(*stage) == name).map(|own| own.1).sum())
+        };
         let rows = [
-            ("Timestep", of(ProfiledPhase::Limits) + (now.reduce - before.reduce)),
+            ("Timestep", of("Timestep").1 + (now.reduce - before.reduce)),
             ("Ideal Gas", Duration::ZERO),
-            ("Viscosity", of(ProfiledPhase::Stress)),
-            ("PdV", of(ProfiledPhase::Expand)),
+            of("Viscosity"),
+            of("PdV"),
             ("Revert", Duration::ZERO),
-            ("Acceleration", of(ProfiledPhase::Accelerate)),
-            ("Fluxes", of(ProfiledPhase::VolumeFlux)),
-            ("Cell Advection", of(ProfiledPhase::CellAdvection)),
-            ("Momentum Advection", of(ProfiledPhase::MomentumAdvection)),
-            ("Reset", of(ProfiledPhase::Copy)),
+            of("Acceleration"),
+            of("Fluxes"),
+            of("Cell Advection"),
+            of("Momentum Advection"),
+            of("Reset"),
             ("Summary", self.summary_time),
             ("Visit", Duration::from_secs_f64(if self.has_visits { output } else { 0.0 })),
             ("Tile Halo Exchange", frames),
@@ -113,6 +120,20 @@ impl<'a> DeckRun<'a> {
             ("MPI Halo Exchange", (now.pack + now.wait).saturating_sub(before.pack + before.wait)),
         ];
         self.report.profile(wall_clock, &rows);
+    }
+}
+
+/// The name of CloverLeaf's kernel that does the work of a deck's stage, or copies in place of one.
+fn kernel(stage: Option<Stage>) -> &'static str {
+    match stage {
+        None => "Reset",
+        Some(Stage::Limits) => "Timestep",
+        Some(Stage::Stress { .. }) => "Viscosity",
+        Some(Stage::Expand) => "PdV",
+        Some(Stage::Accelerate) => "Acceleration",
+        Some(Stage::VolumeFlux { .. } | Stage::SkewedVolumeFlux) => "Fluxes",
+        Some(Stage::CellFluxes | Stage::AdvectCell | Stage::LastAdvectCell) => "Cell Advection",
+        Some(_) => "Momentum Advection",
     }
 }
 
@@ -130,7 +151,9 @@ impl Solver for DeckRun<'_> {
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
-        let cells = self.description.updates_per_step as f64;
+        // CloverLeaf3D too divides its times by the cells along x and y alone.
+        let [nx, ny, _] = self.hydro.grid().domain().shape();
+        let cells = (nx * ny) as f64;
         let Placement { origin, spacing, .. } = self.hydro.placement();
         let (start, _) =
             *self.start.get_or_insert_with(|| (Instant::now(), self.hydro.status().timings));

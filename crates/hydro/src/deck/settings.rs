@@ -9,22 +9,40 @@ use haloflux_core::{Error, Result};
 use haloflux_input::phrases::exact;
 use haloflux_input::{nearest, suggest};
 
-use super::keywords::{Keyword, KeywordValue, Scope, require_2d, state_number};
+use super::keywords::{Keyword, KeywordValue, OF_3D, Scope, state_number};
 use super::test_problems::TestProblem;
 use super::words::{error_at, excerpt};
+use crate::Geometry;
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
 use crate::layers::{Heat, Layer, LayerShape};
 use crate::physics::stability::USUAL_CFL;
 use crate::problem::{Dialect, Problem, Remap};
 use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, within};
-use crate::sides::{Ends, GhostRule};
+use crate::sides::{GhostRule, SideRules};
 use crate::time_step::{EndRule, TimeRules};
 
-const GEOMETRIES: [(&str, &[&str]); 3] = [
-    ("rectangle", &["xmin", "xmax", "ymin", "ymax"]),
-    ("circle", &["xmin", "ymin", "radius"]),
-    ("point", &["xmin", "ymin"]),
+/// The geometries of 2D and of 3D decks, each with the keywords that it needs.
+const GEOMETRIES: [[(&str, &[&str]); 3]; 2] = [
+    [
+        ("rectangle", &["xmin", "xmax", "ymin", "ymax"]),
+        ("circle", &["xmin", "ymin", "radius"]),
+        ("point", &["xmin", "ymin"]),
+    ],
+    [
+        ("cuboid", &["xmin", "xmax", "ymin", "ymax", "zmin", "zmax"]),
+        ("sphere", &["xmin", "ymin", "zmin", "radius"]),
+        ("point", &["xmin", "ymin", "zmin"]),
+    ],
 ];
+/// The keywords of each axis: its cells, its ends, and the velocity along it.
+const AXES: [[&str; 4]; 3] = [
+    ["x_cells", "xmin", "xmax", "xvel"],
+    ["y_cells", "ymin", "ymax", "yvel"],
+    ["z_cells", "zmin", "zmax", "zvel"],
+];
+/// CloverLeaf3D's default for `timestep_rise`, and the longest step that its floors on speeds allow.
+const RISE_IN_3D: f64 = 1.05;
+const LONGEST_IN_3D: f64 = 2e5;
 
 /// Each value comes with its origin: the line or the override that set it.
 #[derive(Clone, Debug)]
@@ -58,7 +76,6 @@ impl DeckSettings {
             ["state", number, word] => (Scope::State(state_number(number)?), word),
             _ => (Scope::Deck, &key[..]),
         };
-        require_2d(word)?;
         let keyword = Keyword::find(scope, word).ok_or_else(|| {
             let names = Keyword::all(scope).iter().map(|keyword| keyword.name);
             let names: Vec<_> =
@@ -121,11 +138,32 @@ impl DeckSettings {
         error_at(set.map_or(fallback, |(_, origin)| origin), problem)
     }
 
+    /// The first word that makes it a deck for CloverLeaf3D, if any does.
+    fn word_of_3d(&self) -> Option<&str> {
+        let mut words = self.values.iter().map(|(&(_, name), (value, _))| match value {
+            KeywordValue::Word(geometry) => geometry,
+            _ => name,
+        });
+        words.find(|word| OF_3D.contains(word))
+    }
+
+    pub fn dimensions(&self) -> usize {
+        2 + usize::from(self.word_of_3d().is_some())
+    }
+
+    pub fn test_problem(&self) -> Option<TestProblem> {
+        TestProblem::numbered(self.count("test_problem"), self.dimensions())
+    }
+
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<_> =
-            self.states.range(2..).filter_map(|(&state, _)| self.geometry_warning(state)).collect();
+        let known = &GEOMETRIES[self.dimensions() - 2];
+        let mut warnings: Vec<_> = self
+            .states
+            .range(2..)
+            .filter_map(|(&state, _)| self.geometry_warning(state, known))
+            .collect();
         let problem = self.count("test_problem");
-        if problem > 0 && TestProblem::numbered(problem).is_none() {
+        if problem > 0 && self.test_problem().is_none() {
             warnings.push(format!(
                 "there is no test problem {problem}, so the result will NOT be checked"
             ));
@@ -133,16 +171,17 @@ impl DeckSettings {
         warnings
     }
 
-    fn geometry_warning(&self, state: u64) -> Option<String> {
+    fn geometry_warning(&self, state: u64, known: &[(&str, &[&'static str]); 3]) -> Option<String> {
         let geometry = self.geometry(state);
-        let Some((_, needed)) = GEOMETRIES.iter().find(|known| known.0 == geometry) else {
+        let Some((_, needed)) = known.iter().find(|known| known.0 == geometry) else {
             let shown = excerpt(geometry, 40);
-            let cause = match nearest(geometry, &GEOMETRIES.map(|known| known.0)) {
+            let names @ [first, second, third] = known.map(|known| known.0);
+            let cause = match nearest(geometry, &names) {
                 _ if geometry.is_empty() => "it has no `geometry`".to_owned(),
                 Some(guess) => {
                     format!("its geometry `{shown}` is unknown; did you mean `{guess}`?")
                 }
-                None => format!("its geometry `{shown}` is none of rectangle, circle and point"),
+                None => format!("its geometry `{shown}` is none of {first}, {second} and {third}"),
             };
             return Some(format!("state {state} paints nothing: {cause}"));
         };
@@ -154,13 +193,20 @@ impl DeckSettings {
     }
 
     pub fn problem(&self) -> Result<Problem> {
-        let cells = ["x_cells", "y_cells"].map(|name| self.count(name) as usize);
-        let blames_x = cells[0] == 0 || cells[1] > 0 && cells[0] > cells[1];
-        let culprit = if blames_x { "x_cells" } else { "y_cells" };
+        let (dimensions, is_3d) = (self.dimensions(), self.dimensions() == 3);
+        let cells =
+            Vec::from_iter(AXES[..dimensions].iter().map(|keys| self.count(keys[0]) as usize));
+        let blamed = (0..dimensions).max_by_key(|&axis| cells[axis].wrapping_sub(1));
+        let culprit = AXES[blamed.unwrap_or_default()][0];
         let domain = Domain::bounded(&cells)
             .map_err(|error| self.blame(Scope::Deck, &[culprit], error.at(culprit)))?;
-        let mut mesh = CellGeometry { dimensions: 2, origin: [0.0; 2], width: [0.0; 2] };
-        for (axis, [min, max]) in [["xmin", "xmax"], ["ymin", "ymax"]].into_iter().enumerate() {
+        let mut mesh = CellGeometry {
+            dimensions,
+            geometry: Geometry::Planar,
+            origin: [0.0; 3],
+            width: [0.0; 3],
+        };
+        for (axis, [_, min, max, _]) in AXES.into_iter().enumerate().take(dimensions) {
             let low = self.real(Scope::Deck, min, ANY)?;
             let high = self.real(Scope::Deck, max, ANY)?;
             (mesh.origin[axis], mesh.width[axis]) = (low, (high - low) / cells[axis] as f64);
@@ -173,25 +219,35 @@ impl DeckSettings {
             };
             sound.map_err(|error| self.blame(Scope::Deck, &[max, min], error))?;
         }
+        if !is_3d {
+            mesh.width[2] = mesh.width[0];
+        }
         if !self.has_state(1) {
             return Err(self.blame(Scope::Deck, &[], "a deck needs `state 1`, which fills the domain, as in `state 1 density=0.2 energy=1.0`"));
         }
         let layers = self.states.keys().filter_map(|&state| self.layer(state, &mesh).transpose());
-        let rise = self.real(Scope::Deck, "timestep_rise", POSITIVE)?;
-        let wall = |node: usize| Some((node as i64, GhostRule::SkewedMirror));
+        let rise = match is_3d && !self.is_set(Scope::Deck, "timestep_rise") {
+            true => RISE_IN_3D,
+            false => self.real(Scope::Deck, "timestep_rise", POSITIVE)?,
+        };
+        let longest = self.real(Scope::Deck, "max_timestep", POSITIVE)?;
         Ok(Problem {
             dialect: Dialect::Deck,
             domain,
             mesh,
             gamma: 1.4,
             remap: Remap::Plain,
-            ends: cells.map(|cells| Ends { low: wall(0), high: wall(cells) }),
+            sides: SideRules(std::array::from_fn(|side| {
+                (side < 2 * dimensions).then_some(GhostRule::SkewedMirror)
+            })),
+            inlets: Vec::new(),
+            gravity: [0.0; 3],
             layers: layers.collect::<Result<_>>()?,
             time: TimeRules {
                 cfl: USUAL_CFL,
                 first: Some(rise * self.real(Scope::Deck, "initial_timestep", POSITIVE)?),
                 rise,
-                longest: self.real(Scope::Deck, "max_timestep", POSITIVE)?,
+                longest: if is_3d { longest.min(LONGEST_IN_3D) } else { longest },
                 shortest: 1e-7,
                 end: EndRule::Past(self.real(Scope::Deck, "end_time", 0.0..=f64::MAX)?),
             },
@@ -201,25 +257,38 @@ impl DeckSettings {
     /// None for a state without a known geometry.
     fn layer(&self, state: u64, mesh: &CellGeometry) -> Result<Option<Layer>> {
         let real = |name, range| self.real(Scope::State(state), name, range);
+        let vector = |key: usize| -> Result<[f64; 3]> {
+            Ok([real(AXES[0][key], ANY)?, real(AXES[1][key], ANY)?, real(AXES[2][key], ANY)?])
+        };
         // CloverLeaf moves every corner inwards by a hundredth of a cell, a circle's centre too.
-        let [dx, dy] = mesh.width.map(|width| width / 100.0);
-        let low = [real("xmin", ANY)? + dx, real("ymin", ANY)? + dy];
-        let shape = match self.geometry(state) {
+        let moved = |corner: [f64; 3], way: f64| {
+            [0, 1, 2].map(|axis| corner[axis] + way * mesh.width[axis] / 100.0)
+        };
+        let low = moved(vector(1)?, 1.0);
+        let shape = match (self.geometry(state), mesh.dimensions) {
             _ if state == 1 => LayerShape::Everything,
-            "rectangle" => LayerShape::Overlapping {
-                low,
-                high: [real("xmax", ANY)? - dx, real("ymax", ANY)? - dy],
-            },
-            "circle" => LayerShape::Circle { centre: low, radius: real("radius", ANY)? },
-            "point" => LayerShape::Corner(low),
+            (flat @ ("rectangle" | "circle"), 3) => {
+                let problem = format!(
+                    "state {state} is a `{flat}`, but `{}` makes this a 3D deck, whose geometries are cuboid, sphere and point",
+                    self.word_of_3d().unwrap_or_default()
+                );
+                return Err(self.blame(Scope::State(state), &["geometry"], problem));
+            }
+            ("rectangle" | "cuboid", _) => {
+                LayerShape::Overlapping { low, high: moved(vector(2)?, -1.0) }
+            }
+            ("circle" | "sphere", _) => {
+                LayerShape::Circle { centre: low, radius: real("radius", ANY)? }
+            }
+            ("point", _) => LayerShape::Corner(low),
             _ => return Ok(None),
         };
         Ok(Some(Layer {
             name: format!("state {state}"),
             shape,
-            density: real("density", POSITIVE)?,
-            heat: Heat::Specific(real("energy", NOT_NEGATIVE)?),
-            velocity: [real("xvel", ANY)?, real("yvel", ANY)?],
+            density: real("density", POSITIVE)?.into(),
+            heat: Heat::Specific(real("energy", NOT_NEGATIVE)?.into()),
+            velocity: vector(3)?.map(Into::into),
         }))
     }
 }

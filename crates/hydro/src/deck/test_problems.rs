@@ -2,7 +2,7 @@
 
 use haloflux_run::Verdict;
 
-use super::fortran::exponential;
+use super::fortran::{exponential, listed};
 
 /// In percent.
 const TOLERANCE: f64 = 0.001;
@@ -19,28 +19,37 @@ const KINETIC_ENERGIES: [(u64, f64); 8] = [
     (487, 0.608_828_8),
 ];
 
+/// CloverLeaf3D's only one.
+const KINETIC_ENERGIES_IN_3D: [(u64, f64); 1] = [(1, 3.645_607_371_912_57)];
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TestProblem {
     pub number: u64,
     kinetic_energy: f64,
+    is_3d: bool,
 }
 
 impl TestProblem {
-    pub fn numbered(number: u64) -> Option<Self> {
-        let known = KINETIC_ENERGIES.iter().find(|known| known.0 == number);
-        known.map(|&(number, kinetic_energy)| Self { number, kinetic_energy })
+    pub fn numbered(number: u64, dimensions: usize) -> Option<Self> {
+        let is_3d = dimensions == 3;
+        let all: &[_] = if is_3d { &KINETIC_ENERGIES_IN_3D } else { &KINETIC_ENERGIES };
+        let known = all.iter().find(|known| known.0 == number);
+        known.map(|&(number, kinetic_energy)| Self { number, kinetic_energy, is_3d })
     }
 
     /// In the words that CloverLeaf prints.
     pub fn judge(&self, kinetic_energy: f64) -> Verdict {
         let percent = (100.0 * (kinetic_energy / self.kinetic_energy) - 100.0).abs();
         let passed = percent < TOLERANCE;
-        let mut report = format!(
-            "Test problem{:4} is within{:>16}% of the expected solution\n This test is considered {}\n",
-            self.number,
-            exponential(percent, 7),
-            if passed { "PASSED" } else { "NOT PASSED" },
-        );
+        let within = match self.is_3d {
+            true => format!(" Test problem {} is within{} ", self.number, listed(percent)),
+            false => {
+                format!("Test problem{:4} is within{:>16}", self.number, exponential(percent, 7))
+            }
+        };
+        let verdict = if passed { "PASSED" } else { "NOT PASSED" };
+        let mut report =
+            format!("{within}% of the expected solution\n This test is considered {verdict}\n");
         if !passed && self.number == 3 {
             report += " Test problem 3 amplifies rounding: CloverLeaf itself, on two ranks, misses it by 0.018%, and other\n \
                        builds of it by up to 0.03%. A miss of that size shows no fault. Problems 2 and 4 are sharp tests.\n";

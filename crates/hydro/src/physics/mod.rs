@@ -1,13 +1,16 @@
-//! The formulas of the scheme, each on a vector of neighbouring points.
+//! The formulas of the scheme, each on a vector of neighbouring points, and for `D` axes: 2 or 3.
 //!
-//! Volumes, volume fluxes and masses are in units of a cell's volume. Sums are ordered so that a
-//! mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still. So
+//! Volumes, volume fluxes and masses are in units of a planar cell's volume. Sums are ordered so that
+//! a mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still. So
 //! two products that change places in a mirror are never fused with their difference.
 
+mod corners;
 pub(crate) mod lagrange;
 pub(crate) mod remap;
 pub(crate) mod repair;
 pub(crate) mod stability;
+
+pub(crate) use corners::Corners;
 
 use haloflux_core::simd::{Simd, WidePack};
 
@@ -15,78 +18,89 @@ use haloflux_core::simd::{Simd, WidePack};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GasAndGrid {
     pub gamma: f64,
-    /// 1/hx and 1/hy.
-    pub per_width: [f64; 2],
-    /// The weights of the two strains in the test for compression.
-    pub compression_weights: [f64; 2],
+    /// One over a cell's width, along each axis.
+    pub per_width: [f64; 3],
+    /// The weights of the strains in the test for compression.
+    pub compression_weights: [f64; 3],
     /// The unit of the floors that keep the direction of a pressure gradient defined.
     pub gradient_scale: f64,
     /// A specific energy that is negative by no more than this is zero but for rounding.
     pub energy_rounding: f64,
-}
-
-/// Four values round a point: a cell's nodes, or a node's cells.
-#[derive(Clone, Copy)]
-pub(crate) struct Quad<S: Simd> {
-    pub sw: WidePack<S>,
-    pub se: WidePack<S>,
-    pub nw: WidePack<S>,
-    pub ne: WidePack<S>,
-}
-
-impl<S: Simd> Quad<S> {
-    #[inline(always)]
-    pub fn new([sw, se, nw, ne]: [WidePack<S>; 4]) -> Self {
-        Self { sw, se, nw, ne }
-    }
-
-    #[inline(always)]
-    fn west(self) -> WidePack<S> {
-        self.sw + self.nw
-    }
-
-    #[inline(always)]
-    fn east(self) -> WidePack<S> {
-        self.se + self.ne
-    }
-
-    #[inline(always)]
-    fn south(self) -> WidePack<S> {
-        self.sw + self.se
-    }
-
-    #[inline(always)]
-    fn north(self) -> WidePack<S> {
-        self.nw + self.ne
-    }
-
-    #[inline(always)]
-    pub fn sum(self) -> WidePack<S> {
-        self.south() + self.north()
-    }
+    /// The share of a cell that sound may cross in a step, and the share by which a cell may shrink.
+    pub sound_share: f64,
+    pub volume_share: f64,
+    /// Whether a cell may also grow by no more than that. Only CloverLeaf3D asks for it.
+    pub limits_growth: bool,
 }
 
 /// What a cell's viscosity depends on.
 #[derive(Clone, Copy)]
-pub(crate) struct Neighbourhood<S: Simd> {
-    pub u: Quad<S>,
-    pub v: Quad<S>,
-    /// In the cells to the west, east, south and north. They are loaded only in compression.
-    pub densities: [WidePack<S>; 4],
-    pub energies: [WidePack<S>; 4],
+pub(crate) struct Neighbourhood<S: Simd, const D: usize> {
+    pub velocity: [Corners<S, D>; D],
+    /// In the cells before and after it along each axis. They are loaded only in compression.
+    pub densities: [[WidePack<S>; 2]; D],
+    pub energies: [[WidePack<S>; 2]; D],
+    /// Where x is a radius, the areas of the low and the high face across it, over the cell's volume.
+    pub radial_areas: Option<[WidePack<S>; 2]>,
 }
 
-impl<S: Simd> Neighbourhood<S> {
-    /// Twice the difference of u across the cell along x, and of v along y.
+impl<S: Simd, const D: usize> Neighbourhood<S, D> {
+    /// The sums of each velocity over the low and the high face across its own axis, each weighed by its area.
     #[inline(always)]
-    fn stretch(&self) -> [WidePack<S>; 2] {
-        [self.u.east() - self.u.west(), self.v.north() - self.v.south()]
+    fn flows(&self, axis: usize) -> [WidePack<S>; 2] {
+        let [low, high] = self.velocity[axis].faces(axis);
+        match self.radial_areas {
+            Some([inner, outer]) if axis == 0 => [inner * low, outer * high],
+            _ => [low, high],
+        }
+    }
+
+    /// The difference of those.
+    #[inline(always)]
+    fn outflow(&self, axis: usize) -> WidePack<S> {
+        let [low, high] = self.flows(axis);
+        high - low
     }
 
     /// The divergence of the velocity, times `factor`.
     #[inline(always)]
     fn divergence(&self, constants: &GasAndGrid, factor: f64) -> WidePack<S> {
-        let ([du, dv], [per_hx, per_hy]) = (self.stretch(), constants.per_width);
-        du.scale_add(0.5 * per_hx * factor, dv * (0.5 * per_hy * factor))
+        let weight = |axis: usize| Corners::<S, D>::FACE_SHARE * constants.per_width[axis] * factor;
+        let mut sum = self.outflow(D - 1) * weight(D - 1);
+        for axis in (0..D - 1).rev() {
+            sum = self.outflow(axis).scale_add(weight(axis), sum);
+        }
+        sum
     }
 }
+
+/// The sum of some values, from the first on.
+#[inline(always)]
+pub(crate) fn sum<S: Simd, const N: usize>(values: [WidePack<S>; N]) -> WidePack<S> {
+    let mut sum = values[0];
+    for &value in &values[1..] {
+        sum = sum + value;
+    }
+    sum
+}
+
+/// The array of what `value` gives for each index. Unlike `from_fn`, it is always inlined.
+#[inline(always)]
+pub(crate) fn each<T: Copy, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
+    let mut values = [value(0); N];
+    for (nth, place) in values.iter_mut().enumerate().skip(1) {
+        *place = value(nth);
+    }
+    values
+}
+
+/// Calls [`each`] with a closure that is inlined too, and so gets the vector instructions.
+macro_rules! each_of {
+    (|$nth:pat_param| $value:expr) => {
+        $crate::physics::each(
+            #[inline(always)]
+            |$nth: usize| $value,
+        )
+    };
+}
+pub(crate) use each_of;

@@ -3,8 +3,8 @@
 
 use haloflux_core::simd::{Simd, WideMask, WidePack};
 
-use super::Quad;
 use super::repair::without_rounding;
+use super::{Corners, each_of};
 
 /// Which way a flux goes at each point of a pack.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ impl<S: Simd> Direction<S> {
     /// Calls `formula` with the direction of `flux`. In most packs it is one, and the copy of
     /// `formula` that is inlined for that has a quarter fewer operations. All copies give the same bits.
     #[inline(always)]
-    pub fn of<T>(flux: WidePack<S>, formula: impl Fn(Self) -> T) -> T {
+    pub fn of<T>(flux: WidePack<S>, mut formula: impl FnMut(Self) -> T) -> T {
         let is_forward = flux.is_above(0.0);
         match is_forward.bits() {
             0 => formula(Self::Backward),
@@ -117,34 +117,28 @@ pub(crate) fn advect_cell<S: Simd>(
     ]
 }
 
-/// Four times the mass that passes from a node to the next, the reciprocal of four times its mass
-/// before the sweep, and four times its mass after. The mass fluxes are of three faces in a row, on
-/// each side of the node's line.
+/// The mass that passes from a node to the next, the reciprocal of its mass before the sweep, and its
+/// mass after, each as a sum over its cells in place of a mean. The mass fluxes are of three faces in a
+/// row, each summed round the node's line.
 #[inline(always)]
-pub(crate) fn node_masses<S: Simd>(
-    cell_masses: Quad<S>,
-    mass_flux: [[WidePack<S>; 2]; 3],
+pub(crate) fn node_masses<S: Simd, const D: usize>(
+    cell_masses: Corners<S, D>,
+    [behind, here, ahead]: [WidePack<S>; 3],
 ) -> [WidePack<S>; 3] {
-    let [behind, here, ahead] = [
-        mass_flux[0][0] + mass_flux[0][1],
-        mass_flux[1][0] + mass_flux[1][1],
-        mass_flux[2][0] + mass_flux[2][1],
-    ];
     let after = cell_masses.sum();
     [here + ahead, 1.0 / (after + (ahead - behind)), after]
 }
 
 /// The velocity of the mass that passes between two nodes, given the reciprocals of their masses.
 #[inline(always)]
-pub(crate) fn carried_velocity<S: Simd>(
+pub(crate) fn carried_velocity<S: Simd, const D: usize>(
     direction: Direction<S>,
     mass_flux: WidePack<S>,
     per_mass: [WidePack<S>; 2],
-    u: [WidePack<S>; 4],
-    v: [WidePack<S>; 4],
-) -> [WidePack<S>; 2] {
+    velocity: [[WidePack<S>; 4]; D],
+) -> [WidePack<S>; D] {
     let passage = Passage::new(direction, mass_flux, per_mass);
-    [passage.mean(u, 1.0 - passage.share), passage.mean(v, 1.0 - passage.share)]
+    each_of!(|axis| passage.mean(velocity[axis], 1.0 - passage.share))
 }
 
 /// One component of a node's velocity after the sweep, and twice the kinetic energy that mixing has
@@ -169,6 +163,10 @@ pub(crate) fn advect_node<S: Simd>(
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).
 /// The slopes can also make a little kinetic energy, which may leave cold gas with a deficit.
 #[inline(always)]
-pub(crate) fn reheat<S: Simd>(energy: WidePack<S>, losses: Quad<S>, rounding: f64) -> WidePack<S> {
-    without_rounding(energy + 0.25 * losses.sum(), rounding)
+pub(crate) fn reheat<S: Simd, const D: usize>(
+    energy: WidePack<S>,
+    losses: Corners<S, D>,
+    rounding: f64,
+) -> WidePack<S> {
+    without_rounding(energy + losses.mean(), rounding)
 }

@@ -1,12 +1,12 @@
 //! Finds, over all ranks, the cell that limits the step or is at fault.
 
+use haloflux_core::grid::Index;
 use haloflux_core::{Error, Result};
 
 use super::Hydro;
 use crate::Control;
 use crate::faults::CellFault;
 use crate::physics::stability::{DEFICIT, LIMITS};
-use crate::pipeline::CellOrder;
 
 impl Hydro<'_> {
     /// A word whose greatest over the ranks names the first of the strictest cells, and its limit.
@@ -16,18 +16,18 @@ impl Hydro<'_> {
         own.map_or(i64::MIN, |(_, place, control)| self.claim_of(place, control))
     }
 
-    fn claim_of(&self, [y, x]: CellOrder, control: Control) -> i64 {
+    fn claim_of(&self, cell: Index, control: Control) -> i64 {
         let limit = LIMITS.iter().position(|&limit| limit == control).unwrap_or_default();
-        !(self.problem.domain.id([x, y, 0]) as i64 * LIMITS.len() as i64 + limit as i64)
+        !(self.problem.domain.id(cell) as i64 * LIMITS.len() as i64 + limit as i64)
     }
 
-    pub(super) fn read_claim(&self, claim: i64) -> ([i64; 2], Control) {
-        let [x, y, _] = self.problem.domain.index_of(!claim as u64 / LIMITS.len() as u64);
-        ([x, y], LIMITS[!claim as usize % LIMITS.len()])
+    pub(super) fn read_claim(&self, claim: i64) -> (Index, Control) {
+        let cell = self.problem.domain.index_of(!claim as u64 / LIMITS.len() as u64);
+        (cell, LIMITS[!claim as usize % LIMITS.len()])
     }
 
     /// Collective. The cell and the limit of the greatest `claim` of any rank.
-    pub(super) fn winner(&self, claim: i64) -> Result<([i64; 2], Control)> {
+    pub(super) fn winner(&self, claim: i64) -> Result<(Index, Control)> {
         Ok(self.read_claim(self.context.comm.range(claim)?[1]))
     }
 

@@ -161,6 +161,13 @@ impl Expression {
     }
 }
 
+/// Zero.
+impl Default for Expression {
+    fn default() -> Self {
+        0.0.into()
+    }
+}
+
 impl From<f64> for Expression {
     fn from(number: f64) -> Self {
         Self(SyntaxNode::Number(number))

@@ -5,6 +5,7 @@ mod cell;
 mod ghosts;
 pub(crate) mod kernel;
 mod pass;
+pub mod pipeline;
 mod results;
 mod stages;
 mod sweep;
