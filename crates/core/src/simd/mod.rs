@@ -59,6 +59,18 @@ pub fn prefetch_for_later<T>(address: *const T) {
     let _ = address;
 }
 
+/// A copy of a pointer, whose origin the compiler cannot see. A loop that reads many neighbours of it then
+/// keeps one pointer, and not one on the stack for each neighbour.
+#[inline(always)]
+pub fn opaque<T>(pointer: *mut T) -> *mut T {
+    let mut address = pointer.expose_provenance();
+    // SAFETY: it has no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags))
+    };
+    std::ptr::with_exposed_provenance_mut(address)
+}
+
 /// Work that is compiled once for each instruction set.
 pub trait Kernel {
     /// What it returns.

@@ -10,7 +10,9 @@ use super::watch::{Findings, Peaks};
 use crate::cell_geometry::Curvature;
 use crate::physics::remap::Direction;
 use crate::physics::stability::LimitRates;
-use crate::physics::{Corners, GasAndGrid, Neighbourhood, each_of, lagrange, remap, repair, sum};
+use crate::physics::{
+    Corners, GasAndGrid, Neighbourhood, each_of, for_each, lagrange, remap, repair, sum,
+};
 use crate::problem::Problem;
 use crate::sides::GhostRule;
 
@@ -312,9 +314,9 @@ fn expand<S: Simd, const D: usize, const IS_CURVED: bool, const IS_SKEWED: bool>
             let [mass, energy, stress] = at.take();
             // What each sweep and those after it take away.
             let mut left: [_; D] = each_of!(|_| difference(at));
-            for sweep in (0..D - 1).rev() {
-                left[sweep] = left[sweep] + left[sweep + 1];
-            }
+            for_each!(D, |later| if later > 0 {
+                left[D - 1 - later] = left[D - 1 - later] + left[D - later];
+            });
             let volume = if IS_CURVED { one(at) } else { at.splat(1.0) };
             let growth = if IS_SKEWED { left[0] - difference(at) } else { left[0] };
             let [density, energy, per_volume, per_mass] =
@@ -326,10 +328,10 @@ fn expand<S: Simd, const D: usize, const IS_CURVED: bool, const IS_SKEWED: bool>
                 false => [density, energy, per_volume, per_mass],
             });
             let mut least = volume + growth;
-            for &volume in &volumes[1..] {
-                at.put([volume]);
-                least = least.min(volume);
-            }
+            for_each!(D, |sweep| if sweep > 0 {
+                at.put([volumes[sweep]]);
+                least = least.min(volumes[sweep]);
+            });
             if IS_SKEWED {
                 at.put([skewed_mass]);
             }

@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Simd, WidePack};
 
-use super::{Corners, GasAndGrid, Neighbourhood, each_of, sum};
+use super::{Corners, GasAndGrid, Neighbourhood, each_of, for_each, greatest, sum};
 
 /// The ideal gas.
 #[inline(always)]
@@ -39,7 +39,7 @@ pub(crate) fn specific_viscosity<S: Simd, const D: usize>(
             * (0.5 * per_width[axis] * per_scale)
     });
     let squares: [_; D] = each_of!(|axis| gradient[axis].squared());
-    let per_rise = per_width.map(|own| Corners::<S, D>::FACE_SHARE * own);
+    let per_rise: [_; 3] = each_of!(|axis| Corners::<S, D>::FACE_SHARE * per_width[axis]);
     let shears: [_; 3] = each_of!(|nth| {
         let [one, other] = if D == 2 { [0, 1] } else { [[0, 1], [0, 2], [1, 2]][nth] };
         let across = velocity[other].rise(one) * per_rise[one];
@@ -47,15 +47,14 @@ pub(crate) fn specific_viscosity<S: Simd, const D: usize>(
             * (gradient[one] * gradient[other])
     });
     let mut strain = if D == 2 { shears[0] } else { sum(shears) };
-    for axis in (0..D).rev() {
+    for_each!(D, |nth| {
+        let axis = D - 1 - nth;
         strain = squares[axis].mul_add(velocity[axis].rise(axis) * per_rise[axis], strain);
-    }
+    });
     let strain = strain / sum(squares).at_least(1e-16);
     let squares: [_; D] = each_of!(|axis| squares[axis].at_least(1e-32));
-    let mut steepest = squares[0] * (per_width[0] * per_width[0]);
-    for axis in 1..D {
-        steepest = steepest.max(squares[axis] * (per_width[axis] * per_width[axis]));
-    }
+    let steepest =
+        greatest::<S, D>(each_of!(|axis| squares[axis] * (per_width[axis] * per_width[axis])));
     is_compressed.choose(2.0 * (sum(squares) / steepest) * strain.at_most(0.0).squared(), zero)
 }
 

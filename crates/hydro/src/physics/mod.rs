@@ -67,10 +67,10 @@ impl<S: Simd, const D: usize> Neighbourhood<S, D> {
     fn divergence(&self, constants: &GasAndGrid, factor: f64) -> WidePack<S> {
         let weight = |axis: usize| Corners::<S, D>::FACE_SHARE * constants.per_width[axis] * factor;
         let mut sum = self.outflow(D - 1) * weight(D - 1);
-        for axis in (0..D - 1).rev() {
-            sum = self.outflow(axis).scale_add(weight(axis), sum);
+        if D == 3 {
+            sum = self.outflow(1).scale_add(weight(1), sum);
         }
-        sum
+        self.outflow(0).scale_add(weight(0), sum)
     }
 }
 
@@ -78,29 +78,36 @@ impl<S: Simd, const D: usize> Neighbourhood<S, D> {
 #[inline(always)]
 pub(crate) fn sum<S: Simd, const N: usize>(values: [WidePack<S>; N]) -> WidePack<S> {
     let mut sum = values[0];
-    for &value in &values[1..] {
-        sum = sum + value;
-    }
+    for_each!(N, |nth| if nth > 0 {
+        sum = sum + values[nth]
+    });
     sum
 }
 
-/// The array of what `value` gives for each index. Unlike `from_fn`, it is always inlined.
+/// The greatest of some values.
 #[inline(always)]
-pub(crate) fn each<T: Copy, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
-    let mut values = [value(0); N];
-    for (nth, place) in values.iter_mut().enumerate().skip(1) {
-        *place = value(nth);
-    }
-    values
+fn greatest<S: Simd, const N: usize>(values: [WidePack<S>; N]) -> WidePack<S> {
+    let mut most = values[0];
+    for_each!(N, |nth| if nth > 0 {
+        most = most.max(values[nth])
+    });
+    most
 }
 
-/// Calls [`each`] with a closure that is inlined too, and so gets the vector instructions.
+/// The array of a value for each index. The closure is inlined too, and so gets the vector instructions.
 macro_rules! each_of {
     (|$nth:pat_param| $value:expr) => {
-        $crate::physics::each(
+        haloflux_numerics::stencil::pipeline::unrolled(
             #[inline(always)]
             |$nth: usize| $value,
         )
     };
 }
-pub(crate) use each_of;
+
+/// A loop over so many indices, unrolled likewise.
+macro_rules! for_each {
+    ($count:ident, |$nth:pat_param| $body:expr) => {
+        let _: [(); $count] = $crate::physics::each_of!(|$nth| $body);
+    };
+}
+pub(crate) use {each_of, for_each};

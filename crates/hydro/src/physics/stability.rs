@@ -3,7 +3,7 @@
 use haloflux_core::simd::{Simd, WidePack};
 
 use super::lagrange::specific_viscosity;
-use super::{Corners, GasAndGrid, Neighbourhood, each_of};
+use super::{Corners, GasAndGrid, Neighbourhood, each_of, greatest};
 use crate::Control;
 
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
@@ -72,11 +72,7 @@ impl<S: Simd, const D: usize> LimitRates<S, D> {
     /// The greatest of the [`squares`](Self::squares), where the gas is sound.
     #[inline(always)]
     pub fn greatest_square_if_sound(&self) -> WidePack<S> {
-        let mut fastest = self.velocity[0];
-        for axis in 1..D {
-            fastest = fastest.max(self.velocity[axis]);
-        }
-        fastest.max(self.compression).squared().max(self.squared_sound)
+        greatest(self.velocity).max(self.compression).squared().max(self.squared_sound)
     }
 
     /// Where the gas is unsound, the first is negative or the second is not finite.

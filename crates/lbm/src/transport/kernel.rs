@@ -12,7 +12,7 @@
 
 use std::ops::Range;
 
-use haloflux_core::simd::{Kernel, Real, Simd, WideMask, WidePack, prefetch, prefetch_all};
+use haloflux_core::simd::{Kernel, Real, Simd, WideMask, WidePack, opaque, prefetch, prefetch_all};
 
 use super::arrays::Array;
 use super::media::Medium;
@@ -147,12 +147,7 @@ struct Cursors {
 /// in each array, and loading those would take as long as the update.
 #[inline(always)]
 fn cursor(array: Array, at: usize) -> Array {
-    let mut address = array.0.wrapping_add(at).expose_provenance();
-    // SAFETY: it has no instruction.
-    unsafe {
-        std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags))
-    };
-    Array(std::ptr::with_exposed_provenance_mut(address))
+    Array(opaque(array.0.wrapping_add(at)))
 }
 
 impl Cursors {

@@ -2,14 +2,15 @@
 //! a copy that was taken before any of them began.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use haloflux_core::grid::{Layout, Region};
 use haloflux_core::simd::prefetch;
 
 use super::program::SlabLayout;
 
-/// How far ahead the side of a frame is fetched. The hardware does not follow it from page to page.
-const ROWS_AHEAD: usize = 8;
+/// How far ahead the side of a 2D frame is fetched. The hardware does not follow it from page to page.
+const SLABS_AHEAD: usize = 8;
 
 /// The storage of a field, lent to many tiles at once.
 #[derive(Clone, Copy)]
@@ -33,55 +34,83 @@ impl<'a> SharedField<'a> {
 
 /// A tile's place in one field, and a copy of the points that it reads of other tiles.
 pub(super) struct TileFrame {
-    layout: Layout,
+    components: usize,
+    /// In the field, the values from one row of a slab to the next, from one slab, and from one component.
+    strides: [usize; 3],
     /// The tile's own points come first.
     patches: Vec<Patch>,
 }
 
 /// A box of the points that a tile reads.
 struct Patch {
-    region: Region,
+    /// They count from the tile's first.
+    slabs: Range<i64>,
+    rows: usize,
+    width: usize,
+    /// Where its first point lies in the field, and in a slab against the tile's first.
+    offset: usize,
+    corner: isize,
     /// Slab by slab, with all components of a slab together. It is empty unless other tiles write the points.
     saved: Vec<f64>,
 }
 
 impl TileFrame {
     /// The tile writes the `owned` points, and reads the `visible` ones.
-    pub fn new(layout: &Layout, owned: Region, visible: Region) -> Self {
+    pub fn new(layout: &Layout, slabs: &SlabLayout, owned: Region, visible: Region) -> Self {
         assert!(layout.owned().covers(&owned) && layout.stored().covers(&visible));
-        let direct = [owned].into_iter().chain(visible.minus(&layout.owned()));
-        let saved =
-            |region: Region| Patch { region, saved: vec![0.0; layout.components() * region.len()] };
-        let shared = visible.intersect(&layout.owned()).minus(&owned).map(saved);
-        let patches =
-            direct.map(|region| Patch { region, saved: Vec::new() }).chain(shared).collect();
-        Self { layout: *layout, patches }
+        let patch = |region: Region, copies: usize| {
+            let own = region.shift(owned.lo.map(|first| -first));
+            Patch {
+                slabs: own.range(slabs.axis),
+                rows: own.shape()[slabs.row_axis],
+                width: own.shape()[0],
+                offset: layout.offset(0, region.lo),
+                corner: slabs.distance(own.lo),
+                saved: vec![0.0; copies * region.len()],
+            }
+        };
+        let direct =
+            [owned].into_iter().chain(visible.minus(&layout.owned())).map(|own| patch(own, 0));
+        let shared = visible
+            .intersect(&layout.owned())
+            .minus(&owned)
+            .map(|own| patch(own, layout.components()));
+        let strides = [
+            layout.strides()[slabs.row_axis],
+            layout.strides()[slabs.axis],
+            layout.component_stride(),
+        ];
+        Self { components: layout.components(), strides, patches: direct.chain(shared).collect() }
+    }
+
+    #[inline(always)]
+    pub fn components(&self) -> usize {
+        self.components
     }
 
     /// Copies what the tile reads of others. All tiles do so before any runs.
-    pub fn save(&mut self, values: &[f64], slabs: &SlabLayout) {
-        let Self { layout, patches } = self;
-        let strides = layout.strides();
-        for Patch { region, saved } in patches.iter_mut().filter(|patch| !patch.saved.is_empty()) {
-            let (shape, first) = (region.shape(), layout.offset(0, region.lo));
-            let ahead = ROWS_AHEAD * strides[1];
-            let mut rows = saved.chunks_exact_mut(shape[0]);
-            for slab in 0..shape[slabs.axis] {
-                for component in 0..layout.components() {
-                    let first =
-                        first + slab * strides[slabs.axis] + component * layout.component_stride();
-                    for (row, saved) in (0..shape[slabs.row_axis]).zip(&mut rows) {
-                        let start = first + row * strides[slabs.row_axis];
+    #[inline(always)]
+    pub fn save(&mut self, values: &[f64]) {
+        let (components, [per_row, per_slab, per_component]) = (self.components, self.strides);
+        let shared = self.patches.iter_mut().filter(|patch| !patch.saved.is_empty());
+        for Patch { slabs, rows, width, offset, saved, .. } in shared {
+            let ahead = if *rows == 1 { SLABS_AHEAD * per_slab } else { per_slab };
+            let mut lines = saved.chunks_exact_mut(*width);
+            for slab in 0..slabs.clone().count() {
+                for component in 0..components {
+                    for (row, saved) in (0..*rows).zip(&mut lines) {
+                        let start =
+                            *offset + slab * per_slab + component * per_component + row * per_row;
                         prefetch(values.as_ptr().wrapping_add(start + ahead));
-                        copy(&values[start..start + shape[0]], saved);
+                        copy(&values[start..start + *width], saved);
                     }
                 }
             }
         }
     }
 
-    /// Writes the slab at this global index, as it was before the pass, to the `places` of its components.
-    /// Unless it `was_saved`, all comes straight from the field.
+    /// Writes one of the tile's slabs, as it was before the pass, to the `places` of its components.
+    /// Unless the frame `was_saved`, all comes straight from the field.
     ///
     /// # Safety
     /// No other thread uses the points that the tile owns or writes the ghosts. Unless the frame
@@ -90,34 +119,25 @@ impl TileFrame {
     pub unsafe fn load(
         &self,
         (field, was_saved): (SharedField, bool),
-        (slabs, slab): (&SlabLayout, i64),
+        (layout, slab): (&SlabLayout, i64),
         scratch: &mut [f64],
         places: &[u32],
     ) {
-        let origin = self.patches[0].region.lo;
-        for Patch { region, saved } in &self.patches {
-            if !region.range(slabs.axis).contains(&slab) {
-                continue;
-            }
-            let (width, rows) = (region.range(0).count(), region.range(slabs.row_axis).count());
-            let corner = slabs.distance(std::array::from_fn(|axis| region.lo[axis] - origin[axis]));
+        for patch in self.patches.iter().filter(|patch| patch.slabs.contains(&slab)) {
+            let Patch { rows, width, corner, ref saved, .. } = *patch;
             for (component, &place) in places.iter().enumerate() {
-                let (first, before) = (
-                    self.offset(component, region, (slabs, slab)),
-                    (slab - region.lo[slabs.axis]) as usize,
-                );
+                let (first, before) =
+                    (self.offset(patch, component, slab), (slab - patch.slabs.start) as usize);
                 for row in 0..rows {
                     let values = if was_saved && !saved.is_empty() {
                         let start = ((before * places.len() + component) * rows + row) * width;
-                        prefetch(saved.as_ptr().wrapping_add(start + places.len() * width));
+                        prefetch(saved.as_ptr().wrapping_add(start + places.len() * rows * width));
                         &saved[start..start + width]
                     } else {
                         // SAFETY: the caller's promise.
-                        unsafe {
-                            &*field.row(first + row * self.layout.strides()[slabs.row_axis], width)
-                        }
+                        unsafe { &*field.row(first + row * self.strides[0], width) }
                     };
-                    let start = (place as usize + row * slabs.stride).wrapping_add_signed(corner);
+                    let start = (place as usize + row * layout.stride).wrapping_add_signed(corner);
                     copy(values, &mut scratch[start..start + width]);
                 }
             }
@@ -130,50 +150,34 @@ impl TileFrame {
     pub unsafe fn store(
         &self,
         field: SharedField,
-        (slabs, slab): (&SlabLayout, i64),
+        (layout, slab): (&SlabLayout, i64),
         scratch: &[f64],
         places: &[u32],
     ) {
-        let owned = &self.patches[0].region;
-        assert!(
-            owned.range(slabs.axis).contains(&slab) && places.len() <= self.layout.components()
-        );
-        let width = owned.range(0).count();
+        let owned = &self.patches[0];
+        assert!(owned.slabs.contains(&slab) && places.len() <= self.components);
         for (component, &place) in places.iter().enumerate() {
-            let first = self.offset(component, owned, (slabs, slab));
-            for row in 0..owned.range(slabs.row_axis).count() {
-                let start = first + row * self.layout.strides()[slabs.row_axis];
+            let first = self.offset(owned, component, slab);
+            for row in 0..owned.rows {
                 // SAFETY: the caller's promise.
-                copy(&scratch[place as usize + row * slabs.stride..][..width], unsafe {
-                    &mut *field.row(start, width)
-                });
+                let to = unsafe { &mut *field.row(first + row * self.strides[0], owned.width) };
+                copy(&scratch[place as usize + row * layout.stride..][..owned.width], to);
             }
         }
     }
 
     /// Where the tile starts in a slab of the field, or would, and the values from one row to the next.
     #[inline(always)]
-    pub fn address(
-        &self,
-        field: SharedField,
-        component: usize,
-        at: (&SlabLayout, i64),
-    ) -> (usize, usize) {
-        let offset = self.offset(component, &self.patches[0].region, at);
-        (field.0.cast::<f64>().wrapping_add(offset).addr(), self.layout.strides()[at.0.row_axis])
+    pub fn address(&self, field: SharedField, component: usize, slab: i64) -> (usize, usize) {
+        let offset = self.offset(&self.patches[0], component, slab);
+        (field.0.cast::<f64>().wrapping_add(offset).addr(), self.strides[0])
     }
 
-    /// The place in the field of the first point that `region` has in a slab.
+    /// The place in the field of the first point that a patch has in a slab.
     #[inline(always)]
-    fn offset(
-        &self,
-        component: usize,
-        region: &Region,
-        (slabs, slab): (&SlabLayout, i64),
-    ) -> usize {
-        let [x, y, z] = region.lo;
-        self.layout
-            .wrapping_offset(component, if slabs.axis == 1 { [x, slab, z] } else { [x, y, slab] })
+    fn offset(&self, patch: &Patch, component: usize, slab: i64) -> usize {
+        let slabs = (slab - patch.slabs.start) as isize * self.strides[1] as isize;
+        (patch.offset + component * self.strides[2]).wrapping_add_signed(slabs)
     }
 }
 

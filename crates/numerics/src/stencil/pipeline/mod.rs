@@ -68,5 +68,5 @@ mod worker;
 pub use passes::{Footprint, Passes};
 pub use placing::{Beyond, Placing};
 pub use runner::Runner;
-pub use slab::{Formulas, Points, Slab};
+pub use slab::{Formulas, Points, Slab, unrolled};
 pub use stages::{Pipeline, Quantity, Read};

@@ -64,7 +64,7 @@ fn plans(domain: Domain, passes: Vec<Vec<Stage>>) -> Result<Plans> {
     let misuse = |problem: String| Err(Error::Misuse(problem));
     let mut fields = Vec::new();
     for stages in &passes {
-        for (number, Stage { role, reads, writes }) in stages.iter().enumerate() {
+        for (number, Stage { role, reads, writes, .. }) in stages.iter().enumerate() {
             if reads.len() > MOST_READS || writes.len() > MOST_WRITES {
                 let (reads, writes) = (reads.len(), writes.len());
                 return misuse(format!(

@@ -47,7 +47,9 @@ impl<'a, N: Copy + Sync> Runner<'a, N> {
         let mut exchange =
             Exchange::new(on.comm, grid.halo_plan(&BoxHalo(plans.depth), &layouts)?)?;
         exchange.run(fields)?;
-        let workers = PerThread::new(&on.team, || Worker::new(tiles.scratch_len, &plans.passes));
+        let workers = on.comm.agree(PerThread::try_new(&on.team, || {
+            Worker::new(tiles.scratch_len, &plans.passes)
+        }))?;
         let (busy, framing) = (Duration::ZERO, Duration::ZERO);
         Ok(Self { on, passes, layouts, tiles, workers, exchange, busy, framing, is_timed: false })
     }
@@ -106,10 +108,12 @@ impl<'a, N: Copy + Sync> Runner<'a, N> {
         timed(busy, || {
             let save = |nth: usize| {
                 let frames = &mut locked(&tiles.tiles[nth]).frames;
-                frames
-                    .iter_mut()
-                    .zip(&fields)
-                    .for_each(|(frame, field)| frame.save(field.values(), &tiles.layout));
+                frames.iter_mut().zip(&fields).for_each(|(frame, field)| {
+                    on.tuning.simd.vectorise(
+                        #[inline(always)]
+                        || frame.save(field.values()),
+                    )
+                });
             };
             timed(framing, || on.team.for_each(if stores { all } else { 0 }, save, || {}));
             run(0..first, fields.each_mut().map(|field| field.values_mut()), &mut || {});

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use haloflux_core::grid::{Index, Region};
-use haloflux_core::simd::{Real, Simd, SimdBase, WideMask, WidePack, prefetch};
+use haloflux_core::simd::{Real, Simd, SimdBase, WideMask, WidePack, opaque, prefetch};
 
 use super::program::{MOST_READS, MOST_WRITES, SlabLayout};
 
@@ -27,6 +27,18 @@ pub trait Formulas: Sync {
     fn merge(_all: &mut Self::Findings, _more: Self::Findings) {}
 }
 
+/// The array of what `value` gives for each index in turn, for one to eight entries. A formula uses it in
+/// place of loops over its packs. The compiler unrolls those too late to keep the packs in registers.
+#[inline(always)]
+pub fn unrolled<T: Copy, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
+    const { assert!(N >= 1 && N <= 8, "it has one to eight entries") };
+    let first = value(0);
+    macro_rules! entries {
+        ($($nth:literal)*) => { [first, $(if const { $nth < N } { value($nth) } else { first }),*] };
+    }
+    *entries!(1 2 3 4 5 6 7).first_chunk().expect("it has at most eight")
+}
+
 /// Memory that is loaded soon: for each component, the tile's first point in its next slab, and the
 /// values from one row to the next. Loops take turns to ask for one component.
 #[derive(Default)]
@@ -44,7 +56,7 @@ pub struct Slab<'a, S> {
     /// Those of this stage and all that follow, which are at least [`MOST_READS`] more.
     pub(super) operands: &'a [u32],
     /// This stage's reads and writes.
-    pub(super) counts: [usize; 2],
+    pub(super) counts: &'a [usize; 2],
     /// They count from `origin`, which is the tile's first point in this slab.
     pub(super) columns: Range<i64>,
     pub(super) rows: Range<i64>,
@@ -61,7 +73,8 @@ pub struct Points<'a, S: Simd> {
     here: *const f64,
     reads: &'a [u32; MOST_READS],
     taken: usize,
-    results: [WidePack<S>; MOST_WRITES],
+    /// Kept apart, since an array that is indexed by `count` would keep that in memory too.
+    results: &'a mut [WidePack<S>; MOST_WRITES],
     count: usize,
     first: Index,
 }
@@ -70,15 +83,16 @@ impl<S: Simd> Points<'_, S> {
     /// The stage's next reads. A value that is not used is not loaded.
     #[inline(always)]
     pub fn take<const N: usize>(&mut self) -> [WidePack<S>; N] {
-        let mut values = [self.splat(0.0); N];
-        for value in &mut values {
-            // SAFETY: the invariant of `Slab::scratch`.
-            value.0 = unsafe {
-                f64::load(self.simd, self.here.wrapping_add(self.reads[self.taken] as usize))
-            };
-            self.taken += 1;
-        }
-        values
+        unrolled(
+            #[inline(always)]
+            |_| {
+                let (mut value, place) = (self.splat(0.0), self.reads[self.taken] as usize);
+                // SAFETY: the invariant of `Slab::scratch`.
+                value.0 = unsafe { f64::load(self.simd, self.here.wrapping_add(place)) };
+                self.taken += 1;
+                value
+            },
+        )
     }
 
     /// Passes over so many reads, which are there for [`Slab::read`].
@@ -98,9 +112,10 @@ impl<S: Simd> Points<'_, S> {
     /// Gives the stage's next writes.
     #[inline(always)]
     pub fn put<const N: usize>(&mut self, values: [WidePack<S>; N]) {
-        for nth in 0..N {
-            self.results[self.count + nth] = values[nth];
-        }
+        unrolled::<_, N>(
+            #[inline(always)]
+            |nth| self.results[self.count + nth] = values[nth],
+        );
         self.count += N;
     }
 
@@ -209,7 +224,7 @@ impl<S: Simd> Slab<'_, S> {
 
     /// The stage's write with this number, at one point of the region.
     pub fn written(&mut self, nth: usize, point: Index) -> &mut f64 {
-        let [reads, writes] = self.counts;
+        let [reads, writes] = *self.counts;
         &mut self.scratch[self.place(self.operands[reads..reads + writes][nth], point)]
     }
 
@@ -226,38 +241,56 @@ impl<S: Simd> Slab<'_, S> {
         state: T,
         formula: impl Fn(&mut T, &mut Points<S>),
     ) -> T {
+        if self.rows.is_empty() || self.columns.is_empty() {
+            return state;
+        }
         self.simd.vectorize(
             #[inline(always)]
             move || {
                 let Self {
-                    simd, counts, origin, layout: &SlabLayout { row_axis, stride, .. }, ..
+                    simd,
+                    counts: &counts,
+                    origin,
+                    layout: &SlabLayout { row_axis, stride, .. },
+                    ..
                 } = *self;
-                let (start, mut state, mut used) = (self.scratch.as_mut_ptr(), state, counts);
+                let (start, mut state) = (self.scratch.as_mut_ptr(), state);
                 // Copies cannot be changed by a store, so the compiler reads each just once.
                 let reads: [u32; MOST_READS] =
                     *self.operands.first_chunk().expect("spare ones follow");
                 let writes: [u32; MOST_WRITES] =
                     *self.operands[counts[0]..].first_chunk().expect("spare ones follow");
-                let (lanes, columns) = (WidePack::<S>::LEN as i64, self.columns.clone());
+                let (lanes, Range { start: mut row, end: last_row }) =
+                    (WidePack::<S>::LEN, self.rows.clone());
+                let (column, width) = (self.columns.start & -(lanes as i64), self.columns.end);
                 let (upcoming, upcoming_stride) = self.upcoming.components[self.upcoming.turn];
-                for row in self.rows.clone() {
+                // Both loops test at their ends, so the counts that leave them are constants.
+                let used = loop {
                     let [y, z] = [
                         origin[1] + row * i64::from(row_axis == 1),
                         origin[2] + row * i64::from(row_axis == 2),
                     ];
-                    let ahead = std::ptr::without_provenance::<f64>(upcoming)
-                        .wrapping_offset(row as isize * upcoming_stride as isize);
-                    let (row, mut column) = (
-                        start.wrapping_offset(row as isize * stride as isize),
-                        columns.start & -lanes,
+                    let first_column = start.wrapping_offset(row as isize * stride as isize);
+                    let to_upcoming = upcoming
+                        .wrapping_add_signed(
+                            row as isize * (upcoming_stride * size_of::<f64>()) as isize,
+                        )
+                        .wrapping_sub(first_column.addr());
+                    let (mut here, end) = (
+                        first_column.wrapping_offset(column as isize),
+                        first_column.wrapping_offset(width as isize),
                     );
-                    while column < columns.end {
+                    let used = loop {
+                        here = opaque(here);
                         if FETCHES {
-                            prefetch(ahead.wrapping_offset(column as isize));
+                            prefetch(here.wrapping_byte_add(to_upcoming));
                         }
-                        let (here, first) =
-                            (row.wrapping_offset(column as isize), [origin[0] + column, y, z]);
-                        let results = [WidePack::splat(simd, 0.0); MOST_WRITES];
+                        let x =
+                            origin[0] + (here.addr().wrapping_sub(first_column.addr()) as i64 >> 3);
+                        let results = &mut unrolled(
+                            #[inline(always)]
+                            |_| WidePack::splat(simd, 0.0),
+                        );
                         let mut points = Points {
                             simd,
                             here,
@@ -265,26 +298,31 @@ impl<S: Simd> Slab<'_, S> {
                             taken: 0,
                             results,
                             count: 0,
-                            first,
+                            first: [x, y, z],
                         };
                         formula(&mut state, &mut points);
-                        for nth in 0..MOST_WRITES {
-                            if nth < points.count {
-                                // SAFETY: the invariant of `scratch`.
-                                unsafe {
-                                    f64::store::<S>(
-                                        points.results[nth].0,
-                                        here.wrapping_add(writes[nth] as usize),
-                                    )
-                                };
-                            }
+                        unrolled::<_, MOST_WRITES>(
+                            #[inline(always)]
+                            |nth| {
+                                if nth < points.count {
+                                    let place = here.wrapping_add(writes[nth] as usize);
+                                    // SAFETY: the invariant of `scratch`.
+                                    unsafe { f64::store::<S>(points.results[nth].0, place) };
+                                }
+                            },
+                        );
+                        here = here.wrapping_add(lanes);
+                        if here >= end {
+                            break (points.taken, points.count);
                         }
-                        used = [points.taken, points.count];
-                        column += lanes;
+                    };
+                    row += 1;
+                    if row == last_row {
+                        break used;
                     }
-                }
-                if used[0] != counts[0] || used[1] != counts[1] {
-                    mismatch(used, counts);
+                };
+                if used != (counts[0], counts[1]) {
+                    mismatch(used.0, used.1, counts[0], counts[1]);
                 }
                 state
             },
@@ -293,7 +331,7 @@ impl<S: Simd> Slab<'_, S> {
 }
 
 #[cold]
-fn mismatch([taken, put]: [usize; 2], [reads, writes]: [usize; 2]) -> ! {
+fn mismatch(taken: usize, put: usize, reads: usize, writes: usize) -> ! {
     panic!(
         "a formula takes {taken} values and puts {put}, but its stage has {reads} reads and {writes} writes"
     )

@@ -60,6 +60,8 @@ pub(super) struct Stage {
     pub role: Role,
     pub reads: Vec<Read>,
     pub writes: Vec<Placing>,
+    /// The lengths of both.
+    pub counts: [usize; 2],
 }
 
 /// The stages of one pass over the grid. Each has a name of type `N`, by which your
@@ -98,7 +100,12 @@ impl<N> Pipeline<N> {
 
     fn push(&mut self, role: Role, reads: &[Read], writes: &[Placing]) -> Vec<Quantity> {
         let stage = self.stages.len();
-        self.stages.push(Stage { role, reads: reads.to_vec(), writes: writes.to_vec() });
+        self.stages.push(Stage {
+            role,
+            reads: reads.to_vec(),
+            writes: writes.to_vec(),
+            counts: [reads.len(), writes.len()],
+        });
         (0..writes.len()).map(|nth| Quantity { stage, nth }).collect()
     }
 }

@@ -23,7 +23,7 @@ const FOR_THREADS: [(usize, usize); 2] = [(4, 32), (12, 256)];
 const WIDEST: usize = 512;
 const TALLEST: usize = 1024;
 
-fn tune(name: &str, default: usize) -> usize {
+pub fn tune(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
@@ -95,8 +95,9 @@ impl<'a> TileCuts<'a> {
         let odd_lines = |values: usize| (values.div_ceil(LINE) | 1) * LINE;
         let (before, above) =
             (plans.margin.next_multiple_of(LINE), if is_3d { plans.margin } else { 0 });
-        let stride = odd_lines(before + width + plans.margin);
-        let len = odd_lines(stride * (longest(&ranges[row_axis]) + 2 * above));
+        let stride = odd_lines(before + width + plans.margin) + LINE * tune("PAD", 0);
+        let len =
+            odd_lines(stride * (longest(&ranges[row_axis]) + 2 * above)) + LINE * tune("PAD2", 0);
         let layout = SlabLayout { axis, row_axis, stride, len, first: above * stride + before };
         Self { plans, block, ranges, layout }
     }
@@ -188,7 +189,7 @@ impl<'a> TileCuts<'a> {
                 }
                 let [owned, visible] =
                     [owned, visible].map(|own| Region::from_ranges(own).shift(cells.lo));
-                TileFrame::new(stored, owned, visible)
+                TileFrame::new(stored, &layout, owned, visible)
             };
             // The loops over a slab check no bounds, and rely on this.
             for axis in [0, layout.row_axis] {

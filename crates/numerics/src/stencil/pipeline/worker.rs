@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use haloflux_core::simd::{Kernel, Simd};
+use haloflux_core::{Pages, Result};
 
-use super::frame::SharedField;
+use super::frame::{SharedField, TileFrame};
 use super::placing::Beyond;
 use super::program::{Instruction, MOST_WRITES, SlabLayout};
 use super::reach::{Ghost, StageRange};
@@ -12,11 +13,9 @@ use super::slab::{Formulas, Slab, Upcoming};
 use super::stages::{Role, Stage};
 use super::tiles::Tile;
 
-const LINE_BYTES: usize = 64;
-
 /// One thread's slabs, and its time in each stage of each pass while those were timed.
 pub(super) struct Worker {
-    scratch: Vec<f64>,
+    scratch: Pages<f64>,
     pub times: Vec<Vec<Duration>>,
 }
 
@@ -42,11 +41,11 @@ pub(super) struct TileRun<'a, F: Formulas> {
 }
 
 impl Worker {
-    pub fn new(scratch_len: usize, passes: &[Vec<Stage>]) -> Self {
-        Self {
-            scratch: vec![0.0; scratch_len + LINE_BYTES / size_of::<f64>()],
+    pub fn new(scratch_len: usize, passes: &[Vec<Stage>]) -> Result<Self> {
+        Ok(Self {
+            scratch: Pages::zeroed(scratch_len.max(super::tiles::tune("LEAST", 0)))?,
             times: passes.iter().map(|stages| vec![Duration::ZERO; stages.len()]).collect(),
-        }
+        })
     }
 
     /// # Safety
@@ -58,9 +57,8 @@ impl Worker {
         tile: &'a Tile,
         fields: &'a [SharedField<'a>],
     ) -> TileRun<'a, F> {
-        let aligned = self.scratch.as_ptr().align_offset(LINE_BYTES);
-        let scratch = &mut self.scratch[aligned..]
-            [..orders.layout.scratch_len(tile.programs[orders.pass].slots)];
+        let scratch =
+            &mut self.scratch[..orders.layout.scratch_len(tile.programs[orders.pass].slots)];
         TileRun { orders, tile, fields, scratch, times: &mut self.times[orders.pass] }
     }
 }
@@ -86,33 +84,29 @@ impl<F: Formulas> Kernel for TileRun<'_, F> {
                 );
                 continue;
             };
-            let (number, mut origin) = (usize::from(stage), tile.cells.lo);
-            let (Stage { role, reads, writes }, ranges) =
-                (&stages[number], [&columns[number], &rows[number]]);
-            let counts = [reads.len(), writes.len()];
-            let (own, rest) = operands.split_at(counts[0] + counts[1]);
-            let index = origin[layout.axis] + i64::from(slab);
-            origin[layout.axis] = index;
+            let (number, [x, y, z]) = (usize::from(stage), tile.cells.lo);
+            let Stage { role, counts, .. } = &stages[number];
+            let (ranges, (own, rest)) =
+                ([&columns[number], &rows[number]], operands.split_at(counts[0] + counts[1]));
+            let slab = i64::from(slab);
+            let origin = if layout.axis == 1 { [x, y + slab, z] } else { [x, y, z + slab] };
             match *role {
                 Role::Load { field } => {
                     let frame = &tile.frames[field];
                     // SAFETY: the promise made to `start`. A pass that does not store writes nothing.
                     unsafe {
-                        frame.load((fields[field], orders.stores), (layout, index), scratch, own)
+                        frame.load((fields[field], orders.stores), (layout, slab), scratch, own)
                     };
-                    let before = stages[..number]
-                        .iter()
-                        .filter(|stage| matches!(stage.role, Role::Load { .. }));
-                    let first: usize = before.map(|stage| stage.writes.len()).sum();
+                    let first: usize = tile.frames[..field].iter().map(TileFrame::components).sum();
                     for (component, place) in (first..MOST_WRITES).take(own.len()).enumerate() {
                         upcoming.components[place] =
-                            frame.address(fields[field], component, (layout, index + 1));
+                            frame.address(fields[field], component, slab + 1);
                         upcoming.count = upcoming.count.max(place + 1);
                     }
                 }
                 // SAFETY: the promise made to `start`.
                 Role::Store { field } => unsafe {
-                    tile.frames[field].store(fields[field], (layout, index), scratch, own)
+                    tile.frames[field].store(fields[field], (layout, slab), scratch, own)
                 },
                 Role::Formula(name) => {
                     let [columns, rows] = [ranges[0].computed.clone(), ranges[1].computed.clone()];
