@@ -154,22 +154,24 @@ impl<const D: usize> Step<'_, D> {
                 let [mass, _, energy] = remap::advect_cell(at.take(), at.take(), at.take());
                 at.put([mass, energy])
             }),
-            Stage::NodeMasses { axis } => {
-                let masses = |slab: &mut Slab<S>, spare: usize| {
+            Stage::LineFlux { axis } if const { D == 3 } => {
+                let sums = |slab: &mut Slab<S>, spare: usize| {
                     map!(slab, |at| {
-                        let masses = remap::node_masses::<S, D>(
-                            corners(at),
-                            each_of!(|_| face_sum::<S, D>(at)),
-                        );
+                        let sum = face_sum::<S, D>(at);
                         at.skip(spare);
-                        at.put(masses)
+                        at.put([sum])
                     })
                 };
                 match self.edges {
-                    Some(edges) => edges.mend(axis, slab, masses),
-                    None => masses(slab, 0),
+                    Some(edges) => edges.mend(axis, slab, sums),
+                    None => sums(slab, 0),
                 }
             }
+            Stage::NodeMasses => map!(slab, |at| {
+                let cells = corners(at);
+                let faces = each_of!(|_| if D == 3 { one(at) } else { face_sum::<S, D>(at) });
+                at.put(remap::node_masses::<S, D>(cells, faces))
+            }),
             Stage::CarriedVelocity => map!(slab.map_fetching, |at| {
                 let carried: [_; D] = Direction::of(
                     at.peek(),

@@ -45,9 +45,11 @@ pub(crate) enum Stage {
     /// The two stages for the mass flux that CloverLeaf3D computes in the ghosts beyond the high end of z.
     GhostReciprocal,
     GhostCellFluxes,
-    NodeMasses {
+    /// In 3D, the sum of the mass fluxes round a line of nodes. Three nodes read it, so it pays to keep it.
+    LineFlux {
         axis: usize,
     },
+    NodeMasses,
     CarriedVelocity,
     AdvectNode {
         has_loss: bool,
@@ -283,11 +285,15 @@ impl Builder<'_> {
         [cell_mass, mass_flux]: [Quantity; 2],
         ghost_flux: Option<Quantity>,
     ) -> (Vec<Quantity>, Quantity) {
-        let faces = (-1..2).flat_map(|step| self.face(mass_flux.along(axis, step), axis, -1));
-        let stale = ghost_flux.into_iter().flat_map(|flux| [flux.at([-1, 1]), flux.at([0, 1])]);
-        let reads = [self.corners(&[cell_mass], -1), faces.chain(stale).collect()];
+        let mut faces = self.face(mass_flux.at([0]), axis, -1);
+        if self.axes.len() == 3 {
+            let stale = ghost_flux.into_iter().flat_map(|flux| along(flux, 0, -1..1)).collect();
+            faces = here(&self.add(Stage::LineFlux { axis }, &[faces, stale], [Placing::COMPUTED]));
+        }
+        let faces = (-1..2).flat_map(|step| faces.iter().map(move |face| face.moved(axis, step)));
+        let reads = [self.corners(&[cell_mass], -1), faces.collect()];
         let [node_flux, per_mass, after] =
-            self.add(Stage::NodeMasses { axis }, &reads, [Placing::COMPUTED; 3]);
+            self.add(Stage::NodeMasses, &reads, [Placing::COMPUTED; 3]);
         let lines = velocity.iter().flat_map(|&own| along(own, axis, -1..3));
         let reads = [here(&[node_flux]), along(per_mass, axis, 0..2), lines.collect()].concat();
         let carried = self.pipeline.add(

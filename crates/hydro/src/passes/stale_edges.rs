@@ -13,13 +13,11 @@ use haloflux_core::grid::Region;
 use haloflux_core::simd::Simd;
 use haloflux_numerics::stencil::pipeline::Slab;
 
-/// In a stage of node masses: the first read of the faces ahead of the node, the first of the two that
-/// follow all others in a sweep along y, and the write of the mass's reciprocal.
-const AHEAD: usize = 16;
-const COMPUTED: usize = 20;
-const PER_MASS: usize = 1;
+/// The reads of a [`LineFlux`](super::Stage::LineFlux) are two faces below the line and two above it. In
+/// a sweep along y, the two that were computed in the ghosts follow, from this one on.
+const COMPUTED: usize = 4;
 
-/// For each ghost node along three of the edges, the sum of its two faces that lie beyond z. Every
+/// For each line of nodes that ends in one of three edges, the sum of its two stale faces. Every
 /// rank has them all.
 pub(crate) struct StaleEdges {
     cells: [i64; 3],
@@ -47,24 +45,24 @@ impl StaleEdges {
         Ok(())
     }
 
-    /// Computes the node masses of a sweep along `axis` by `masses`, which is told how many reads to
+    /// Computes the lines' fluxes in a sweep along `axis` by `sums`, which is told how many reads to
     /// pass over, and corrects those on the edges.
     #[inline(always)]
     pub fn mend<S: Simd>(
         &self,
         axis: usize,
         slab: &mut Slab<S>,
-        masses: impl FnOnce(&mut Slab<S>, usize),
+        sums: impl FnOnce(&mut Slab<S>, usize),
     ) {
         let (all, spare) = (slab.region(), if axis == 1 { 2 } else { 0 });
         let end =
             [0, self.cells[2]].iter().position(|&wall| wall == all.lo[2]).filter(|_| axis < 2);
-        let Some(end) = end else { return masses(slab, spare) };
+        let Some(end) = end else { return sums(slab, spare) };
         let along = 1 - axis;
-        let edge = all.with_range(axis, self.cells[axis] + 1..self.cells[axis] + 2).intersect(&all);
+        let edge = all.with_range(axis, self.cells[axis] + 2..self.cells[axis] + 3).intersect(&all);
         let changes = edge.indices().map(|node| {
             let pair = |first: usize| slab.read(first, node) + slab.read(first + 1, node);
-            let fresh = pair(AHEAD + 2 * end);
+            let fresh = pair(2 * end);
             if (axis, end) == (1, 1) {
                 return pair(COMPUTED) - fresh;
             }
@@ -76,10 +74,9 @@ impl StaleEdges {
             self.fluxes[place] - fresh
         });
         let changes = Vec::from_iter(changes);
-        masses(slab, spare);
+        sums(slab, spare);
         for (node, change) in edge.indices().zip(changes) {
-            let per_mass = slab.written(PER_MASS, node);
-            *per_mass = 1.0 / (1.0 / *per_mass + change);
+            *slab.written(0, node) += change;
         }
     }
 }
