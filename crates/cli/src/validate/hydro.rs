@@ -1,6 +1,5 @@
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use haloflux_core::Result;
+use haloflux_core::space::length;
 use haloflux_io::picture::{Curve, Panel, Stroke};
 use toml::toml;
 
@@ -38,6 +37,16 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         name: "sedov",
         about: "a cylindrical blast, against Sedov's similarity solution",
         run: sedov,
+    },
+    Validation {
+        name: "sedov-sphere",
+        about: "a spherical blast in 1D, axisymmetric and 3D, against Sedov's similarity solution",
+        run: sedov_sphere,
+    },
+    Validation {
+        name: "cloverleaf3d",
+        about: "CloverLeaf3D's test problem, against its kinetic energy",
+        run: test_problem_in_3d,
     },
     Validation {
         name: "cloverleaf",
@@ -147,9 +156,9 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
     let case = trials.shipped.case("sedov")?.1.parse().expect("the case is sound");
     let trial = trials.run("sedov", case)?;
     let rays = [
-        ("the x axis", [1.0, 0.0]),
-        ("the y axis", [0.0, 1.0]),
-        ("the diagonal", [FRAC_1_SQRT_2; 2]),
+        ("the x axis", [1.0, 0.0, 0.0]),
+        ("the y axis", [0.0, 1.0, 0.0]),
+        ("the diagonal", [1.0, 1.0, 0.0]),
     ];
     let (mut checks, mut panels) = (Vec::new(), Vec::new());
     for ((field, value), column) in
@@ -162,7 +171,7 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
         let exact = [[1.0, ahead], [RADIUS, ahead]].into_iter().chain(exact);
         let mut curves = vec![Curve::new("exact", Stroke::Line, exact)];
         for (ray, direction) in rays {
-            let profile = along_ray(&trial, field, direction)?;
+            let profile = along_ray(&trial, field, direction, 1.0)?;
             if field == "density" {
                 // Half way up the jump.
                 let front =
@@ -178,10 +187,63 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// The size of a field, from the origin out to radius 1.
-fn along_ray(trial: &FinishedCase, field: &str, [x, y]: [f64; 2]) -> Result<Vec<[f64; 2]>> {
-    let radii = (0..=4000).map(|nth| f64::from(nth) / 4000.0);
-    let points: Vec<_> = radii.clone().map(|radius| [radius * x, radius * y, 0.0]).collect();
+/// The shipped blast is an eighth of a sphere. The same one is run as a half ring, and along a radius.
+fn sedov_sphere(trials: &Trials) -> Result<Vec<Check>> {
+    /// The energy that takes the shock to radius 1 at time 1, from Kamm and Timmes.
+    const ENERGY: f64 = 0.851_072;
+    let curved = |geometry: &str, axes: usize, share: f64| {
+        vec![
+            format!("hydro.geometry='{geometry}'"),
+            format!("hydro.cells={:?}", vec![192; axes]),
+            format!("hydro.size={:?}", vec![1.2; axes]),
+            format!("hydro.states.1.sphere={{ center = {:?}, radius = 0.02 }}", vec![0; axes]),
+            format!("hydro.states.1.deposit={}", share * ENERGY),
+            "output.pictures=[{ field = 'density' }]".into(),
+        ]
+    };
+    let (x, y, z) = (("x", [1.0, 0.0, 0.0]), ("y", [0.0, 1.0, 0.0]), ("z", [0.0, 0.0, 1.0]));
+    let (diagonal, long) = (("a diagonal", [1.0, 1.0, 0.0]), ("the long diagonal", [1.0; 3]));
+    let runs = [
+        ("1D", curved("spherical", 1, 1.0), vec![x]),
+        ("axisymmetric", curved("axisymmetric", 2, 0.5), vec![x, y, diagonal]),
+        ("3D", Vec::new(), vec![x, y, z, diagonal, long]),
+    ];
+    let (mut checks, mut panels) = (Vec::new(), Vec::new());
+    for (kind, changes, rays) in runs {
+        let changes = Vec::from_iter(changes.iter().map(String::as_str));
+        let trial = trials.run_shipped(&format!("sedov-sphere-{kind}"), "blast", &changes)?;
+        let jump = [[1.0, (GAMMA + 1.0) / (GAMMA - 1.0)], [1.0, 1.0]];
+        let mut curves = vec![Curve::new("the exact shock", Stroke::Line, jump)];
+        for (ray, direction) in rays {
+            let profile = along_ray(&trial, "density", direction, 1.15)?;
+            // Half way up the jump, which a thin shell on few cells does not make in full.
+            let peak = profile.iter().map(|point| point[1]).fold(0.0, f64::max);
+            let front = profile.iter().rfind(|[_, density]| *density > 0.5 * (1.0 + peak));
+            let ours = front.map_or(f64::NAN, |point| point[0]);
+            checks.push(Check::relative(
+                format!("{kind}: shock radius along {ray}"),
+                ours,
+                1.0,
+                0.02,
+            ));
+            curves.push(Curve::new(format!("along {ray}"), Stroke::Line, profile));
+        }
+        panels.push(Panel::new("radius", "density", curves).headed(kind));
+    }
+    trials.draw("Sedov's spherical blast at t = 1", panels)?;
+    Ok(checks)
+}
+
+/// The size of a field, from the origin out to this radius.
+fn along_ray(
+    trial: &FinishedCase,
+    field: &str,
+    direction: [f64; 3],
+    reach: f64,
+) -> Result<Vec<[f64; 2]>> {
+    let radii = (0..=4000).map(|nth| reach * f64::from(nth) / 4000.0);
+    let unit = direction.map(|part| part / length(direction));
+    let points: Vec<_> = radii.clone().map(|radius| unit.map(|part| radius * part)).collect();
     let size = |value: Vec<f64>| value.iter().map(|v| v * v).sum::<f64>().sqrt();
     let values = trial.probe(field, &points)?;
     Ok(radii.zip(values).map(|(radius, value)| [radius, size(value)]).collect())
@@ -203,4 +265,12 @@ fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
         Ok(Check::relative(format!("kinetic energy of problem {number}"), ours, theirs, 1e-11))
     };
     problems.into_iter().map(check).collect()
+}
+
+fn test_problem_in_3d(trials: &Trials) -> Result<Vec<Check>> {
+    let deck = "*clover\nx_cells=96 y_cells=96 z_cells=96 xmax=10 ymax=10 zmax=10\n\
+                initial_timestep=0.04 max_timestep=0.04 end_step=75\nstate 1 density=0.2 energy=1\n\
+                state 2 density=1 energy=2.5 geometry=cuboid xmin=0 xmax=5 ymin=0 ymax=2 zmin=0 zmax=2\n";
+    let ours = trials.run_deck(trials.name, deck)?.result("kinetic_energy");
+    Ok(vec![Check::relative("kinetic energy", ours, 3.645_607_371_912_57, 1e-11)])
 }

@@ -22,10 +22,10 @@ const FOR_THREADS: [(usize, usize); 2] = [(4, 32), (12, 256)];
 /// In 2D its live rows then take a quarter of a megabyte. Narrower tiles measured slower.
 const WIDEST: usize = 512;
 const TALLEST: usize = 1024;
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
+/// In 3D the live planes take several megabytes, and overflow the second cache. Smaller tiles compute
+/// more cells twice, and measured slower.
+const WIDEST_IN_3D: usize = 256;
+const CELLS_IN_SLAB: usize = 6144;
 
 /// The stages of each pass, and what follows from them.
 #[derive(Clone, Debug)]
@@ -78,10 +78,10 @@ impl<'a> TileCuts<'a> {
         let (shape, is_3d) = (block.shape(), plans.domain.dimensions() == 3);
         let (axis, row_axis) = if is_3d { (2, 1) } else { (1, 2) };
         let mut ranges = [const { Vec::new() }; 3];
-        let widest = if is_3d { tune("WIDE", 256) } else { WIDEST };
+        let widest = if is_3d { WIDEST_IN_3D } else { WIDEST };
         ranges[0] = cut(block.range(0), shape[0].div_ceil(widest), LINE);
         let width = longest(&ranges[0]);
-        let most_rows = (tune("AREA", 6144) / width.max(LINE)).max(1);
+        let most_rows = (CELLS_IN_SLAB / width.max(LINE)).max(1);
         ranges[row_axis] = cut(block.range(row_axis), shape[row_axis].div_ceil(most_rows), 1);
         let across = (ranges[0].len() * ranges[row_axis].len()).max(1);
         let for_threads = |(tiles, slabs): (usize, usize)| {
@@ -95,9 +95,8 @@ impl<'a> TileCuts<'a> {
         let odd_lines = |values: usize| (values.div_ceil(LINE) | 1) * LINE;
         let (before, above) =
             (plans.margin.next_multiple_of(LINE), if is_3d { plans.margin } else { 0 });
-        let stride = odd_lines(before + width + plans.margin) + LINE * tune("PAD", 0);
-        let len =
-            odd_lines(stride * (longest(&ranges[row_axis]) + 2 * above)) + LINE * tune("PAD2", 0);
+        let stride = odd_lines(before + width + plans.margin);
+        let len = odd_lines(stride * (longest(&ranges[row_axis]) + 2 * above));
         let layout = SlabLayout { axis, row_axis, stride, len, first: above * stride + before };
         Self { plans, block, ranges, layout }
     }
@@ -216,9 +215,6 @@ impl<'a> TileCuts<'a> {
         let on_rim = rim.len();
         let slots = programs.values().flat_map(|all| all.iter()).map(|program| program.slots).max();
         let tiles = rim.into_iter().chain(inner).map(Mutex::new).collect();
-        if tune("SHOW", 0) > 0 {
-            eprintln!("slots {slots:?} {layout:?} depth {} margin {}", plans.depth, plans.margin);
-        }
         TileSet { tiles, on_rim, layout, scratch_len: layout.scratch_len(slots.unwrap_or(0)) }
     }
 }

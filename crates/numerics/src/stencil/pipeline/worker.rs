@@ -43,7 +43,7 @@ pub(super) struct TileRun<'a, F: Formulas> {
 impl Worker {
     pub fn new(scratch_len: usize, passes: &[Vec<Stage>]) -> Result<Self> {
         Ok(Self {
-            scratch: Pages::zeroed(scratch_len.max(super::tiles::tune("LEAST", 0)))?,
+            scratch: Pages::zeroed(scratch_len)?,
             times: passes.iter().map(|stages| vec![Duration::ZERO; stages.len()]).collect(),
         })
     }
