@@ -47,6 +47,37 @@ fn a_run_resumes_on_other_ranks_with_the_bits_of_an_unbroken_one() {
 }
 
 #[test]
+fn so_do_3d_decks_inlets_and_channels_with_all_that_they_remember() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "3d.in",
+        "*clover\nx_cells=9 y_cells=8 z_cells=7\nstate 1 density=1 energy=1 xvel=0.1 yvel=0.2\n\
+         state 2 density=2 energy=3 geometry=sphere xmin=80 ymin=80 zmin=20 radius=30\ntimestep_rise=1.5 end_time=1e3",
+    );
+    scratch.write(
+        "inlet.toml",
+        "[hydro]\ncells = [9, 8, 7]\nsize = [1, 1, 1]\ngravity = [0, 0, -1]\nstates = [{ density = '1 + z', pressure = 1 }]\n\
+         sides = { x_min.inlet.velocity = ['0.3 * y + t', 0, 0], x_max = 'outlet' }",
+    );
+    let channel =
+        format!("{CASES}/dns_channel.toml --set dns.cells=[8,32,6] --set dns.averages={{every=2}}");
+    for case in ["3d.in", "inlet.toml", &channel] {
+        let expected = scratch.summary(&format!("run {case} --steps 20 --threads 1"));
+        scratch
+            .run(&format!("run {case} --steps 11 --ranks 3 --checkpoint-every 50 --out o --force"))
+            .succeeds();
+        scratch
+            .run(&format!("run {case} --steps 20 --ranks 2 --decomp 2x1 --resume --out o"))
+            .succeeds();
+        assert_eq!(outcome(&scratch.json("o/summary.json")), outcome(&expected), "{case}");
+    }
+    assert!(
+        scratch.read("o/profiles.csv").starts_with("y,velocity_x,")
+            && scratch.path("o/profiles.png").is_file()
+    );
+}
+
+#[test]
 fn the_file_does_not_depend_on_who_wrote_it() {
     let scratch = Scratch::new();
     let arrays = |flags: &str| {

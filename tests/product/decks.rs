@@ -110,24 +110,38 @@ fn a_cell_takes_at_most_72_bytes() {
 }
 
 #[test]
-fn a_3d_deck_is_refused_as_one() {
+fn a_3d_deck_runs_with_the_test_and_the_report_of_cloverleaf3d() {
     let scratch = Scratch::new();
-    for line in [
-        "z_cells=16",
-        "ZMAX 4.0",
-        "zmin=0",
-        "state 2 density=2 energy=3 geometry=cuboid xmin=0 xmax=1 ymin=0 ymax=1",
-        "state 2 density=2 energy=3 geometry=Sphere xmin=1 ymin=1 radius=1",
-        "state 2 density=2 energy=3 geometry=point xmin=1 ymin=1 zmin=1",
-        "state 2 density=2 energy=3 geometry=circle xmin=1 ymin=1 radius=1 zvel=1",
+    let block = "state 2 density=1.0 energy=2.5 geometry=cuboid xmin=0.0 xmax=5.0 ymin=0.0 ymax=2.0 zmin=0.0 zmax=2.0";
+    let deck = format!(
+        "*clover\n state 1 density=0.2 energy=1.0\n {block}\n x_cells=10 y_cells=2 z_cells=2 xmax=10 ymax=2 zmax=2\n\
+         initial_timestep=0.04 max_timestep=0.04 end_step=75 test_problem 1\n*endclover\n"
+    );
+    scratch.write("3d.in", deck);
+    let summary = scratch.summary("run 3d.in");
+    assert!(
+        (summary["results"]["kinetic_energy"].as_f64().unwrap() / 3.645_607_371_912_57 - 1.0).abs()
+            < 1e-13
+    );
+    assert_eq!(summary["warnings"], serde_json::json!([]));
+    scratch.run("run 3d.in --out report").succeeds();
+    let report = scratch.read("report/clover.out");
+    for words in [
+        "Clover Version    1.100",
+        "0.36456074E+01",
+        " Test problem 1 is within  ",
+        "considered PASSED",
     ] {
-        scratch
-            .write("3d.in", format!("*clover\nstate 1 density=1 energy=1\n{line}\n*endclover\n"));
-        scratch.run("run 3d.in").fails(2, &["3D deck", "line 3"]);
+        assert!(report.contains(words), "{words}");
     }
-    for change in ["z_cells=4", "state.2.geometry=cuboid"] {
-        scratch.run(&format!("run clover.in --set {change}")).fails(2, &["3D deck", change]);
-    }
+    scratch
+        .run("run 3d.in --set y_cells=4 --set ymax=4 --out other")
+        .fails(1, &["test problem 1 failed"]);
+
+    scratch
+        .run("run 3d.in --set state.2.geometry=circle")
+        .fails(2, &["`circle`", "`z_cells` makes this a 3D deck"]);
+    scratch.run("run 3d.in --set z_cells=0").fails(2, &["z_cells"]);
     scratch.write("2d.in", "z_cells=4\n*clover\nstate 1 density=1 energy=1 ! zvel=1\n*endclover\n");
     scratch.run("run 2d.in --steps 1").succeeds();
 }

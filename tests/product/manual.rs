@@ -92,7 +92,9 @@ fn every_case_in_the_manual_runs() {
         for block in blocks(&page, "toml") {
             // A block that says nothing of a fluid adds to a plain box.
             let mut case: Table = block.parse().unwrap();
-            if !block.contains("viscosity") && !case.contains_key("rock") {
+            if !block.contains("viscosity")
+                && !["rock", "hydro"].iter().any(|solver| case.contains_key(*solver))
+            {
                 let lbm = case.entry("lbm").or_insert(Value::Table(Table::new()));
                 lbm.as_table_mut()
                     .unwrap()

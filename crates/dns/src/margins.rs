@@ -1,16 +1,22 @@
 //! The points on open sides and in sponges, which each block of rows keeps in lists.
 
 use std::array::from_fn;
+use std::f64::consts::PI;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Index, Region};
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::team::locked;
 use haloflux_core::transpose::Rows;
 
 use crate::lines::RowBlock;
 use crate::physics::{Conserved, FarState, Opening, Primitive, open};
 use crate::problem::jet::Angles;
 use crate::problem::{Problem, SideKind};
+use crate::store::FieldStore;
 
 /// An inlet's rate is a difference over this share of a step.
 const DIFFERENCE_SHARE: f64 = 1e-3;
@@ -65,6 +71,8 @@ struct EdgePoint {
     phases: Option<Box<Angles>>,
     /// The part of its rates that the last stage left.
     carried: Conserved,
+    /// For its side across each axis, [`Opening::evening`] in this step.
+    evening: [f64; 3],
 }
 
 struct DampedPoint {
@@ -98,7 +106,14 @@ impl Margin {
                 let jet = problem.jet.as_ref().filter(|_| is_inlet && point[0] == 0);
                 let phases = jet.and_then(|jet| jet.phases(problem.position(point))).map(Box::new);
                 let carried = Conserved::default();
-                margin.edge.push(EdgePoint { point, offset: offset(), beyond, phases, carried });
+                margin.edge.push(EdgePoint {
+                    point,
+                    offset: offset(),
+                    beyond,
+                    phases,
+                    carried,
+                    evening: [0.0; 3],
+                });
             }
         }
         margin.edge.shrink_to_fit();
@@ -134,7 +149,7 @@ impl Margin {
             let all = places.read(stored, pitch);
             let mut rates =
                 fluid.primitive_rates(&local, &from_fn(|nth| all[nth] - edge.carried[nth]));
-            let (sides, count) = openings(problem, moment, edge.point);
+            let (sides, count) = openings(problem, moment, edge);
             let target = edge.target(problem, moment, is_changing && problem.is_inlet(edge.point));
             open(&sides[..count], &local, &target, &mut rates);
             let rates = fluid.conserved_rates(&local.state, &rates);
@@ -158,6 +173,54 @@ impl Margin {
             places.write(stored, pitch, &from_fn(|nth| all[nth] + added[nth]));
         }
     }
+}
+
+/// Collective. Sets how each outlet evens out its pressure in the next step, if there are no-slip walls.
+///
+/// An outlet that lets sound out resists any change of its velocity, so it would keep the profile that
+/// it started with, long after the walls have changed the flow's. So the departure of its pressure from
+/// its mean is relaxed at the frequency of the lowest wave across it. Plane waves leave as before.
+pub(crate) fn even_out(
+    problem: &Problem,
+    margins: &[Mutex<Margin>],
+    store: &FieldStore,
+    comm: &dyn Comm,
+) -> Result<()> {
+    let sides = problem.sides.as_flattened();
+    if !(sides.contains(&SideKind::Wall) && sides.contains(&SideKind::Outlet)) {
+        return Ok(());
+    }
+    // Visits each point of each outlet, with the side's number and how far its pressure is above its target.
+    let each = |visit: &mut dyn FnMut(&mut EdgePoint, usize, f64)| {
+        for margin in margins {
+            for edge in locked(margin).edge.iter_mut().filter(|edge| !problem.is_inlet(edge.point))
+            {
+                let excess = problem.fluid.primitive(&store.state(edge.point)).pressure
+                    - edge.beyond.pressure;
+                for (axis, nth) in edge.point.into_iter().enumerate() {
+                    end_at(problem, axis, nth)
+                        .into_iter()
+                        .for_each(|end| visit(edge, 2 * axis + end, excess));
+                }
+            }
+        }
+    };
+    let mut sums: [ExactSum; 12] = from_fn(|_| ExactSum::default());
+    each(&mut |edge, side, excess| {
+        sums[2 * side].add(problem.volume(edge.point) * excess);
+        sums[2 * side + 1].add(problem.volume(edge.point));
+    });
+    let sums = ExactSum::totals(sums, comm)?;
+    let wavenumbers: [f64; 3] = from_fn(|axis| {
+        let across = (0..problem.dimensions())
+            .filter(|&other| other != axis && !problem.axes[other].is_periodic);
+        across.map(|other| PI / problem.length(other)).fold(0.0, f64::max)
+    });
+    each(&mut |edge, side, excess| {
+        edge.evening[side / 2] =
+            wavenumbers[side / 2] * (sums[2 * side] / sums[2 * side + 1] - excess);
+    });
+    Ok(())
 }
 
 impl EdgePoint {
@@ -187,9 +250,9 @@ fn end_at(problem: &Problem, axis: usize, point: i64) -> Option<usize> {
 }
 
 /// The open sides on which a point lies, and their number.
-fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], usize) {
+fn openings(problem: &Problem, moment: &Moment, edge: &EdgePoint) -> ([Opening; 3], usize) {
     let (mut sides, mut count) = ([Opening::default(); 3], 0);
-    for (axis, nth) in point.into_iter().enumerate() {
+    for (axis, nth) in edge.point.into_iter().enumerate() {
         let Some(end) = end_at(problem, axis, nth) else { continue };
         sides[count] = Opening {
             axis,
@@ -199,6 +262,7 @@ fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], 
             relaxation: problem.relaxation / problem.length(axis),
             length: problem.length(axis),
             grip: moment.grip,
+            evening: edge.evening[axis],
         };
         count += 1;
     }

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, PoisonError};
 
 use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_core::grid::Grid;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::locked;
@@ -13,7 +14,7 @@ use haloflux_run::{Context, Elapsed};
 use crate::drive::Forcing;
 use crate::filtering::Filtering;
 use crate::lines::{LineSolver, RowBlock, SlotMap, TransposeKind, blocks};
-use crate::margins::{Margin, Moment};
+use crate::margins::{Margin, Moment, even_out};
 use crate::problem::Problem;
 use crate::rates::{RateJob, rates_route};
 use crate::runge_kutta::STAGES;
@@ -63,12 +64,13 @@ impl Stepper {
     /// Collective. Makes the step after `clock`, with a uniform force to `push` the flow. Gives this rank's look-ups that missed the table.
     pub fn step(
         &mut self,
-        problem: &Problem,
+        (problem, comm): (&Problem, &dyn Comm),
         clock: Elapsed,
         time_step: f64,
         (swing, push): (Swing, [f64; 3]),
     ) -> Result<u64> {
         let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
+        even_out(problem, &self.margins, &self.store, comm)?;
         for stage in STAGES {
             let time = clock.time + stage.start * time_step;
             let rates =

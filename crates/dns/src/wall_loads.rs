@@ -80,10 +80,9 @@ impl WallLoads {
             let sums = Mutex::new(vec![from_fn(|_| ExactSum::default()); walls.len()]);
             let job = WallSums { problem, walls, time, sums };
             stepper.lines.along(axis, &mut stepper.store, (&route, TransposeKind::State), &job)?;
-            let across = (0..problem.dimensions()).filter(|&other| other != axis);
-            let area: f64 = across.map(|other| problem.length(other)).product();
             for sums in locked(&job.sums).drain(..) {
-                loads.push(ExactSum::totals(sums, comm)?.map(|sum| sum / area));
+                let [sums @ .., area] = ExactSum::totals(sums, comm)?;
+                loads.push(sums.map(|sum| sum / area));
             }
         }
         Ok(Self(loads))
@@ -156,7 +155,8 @@ struct WallSums<'a> {
     problem: &'a Problem,
     walls: &'a [WallRule],
     time: f64,
-    sums: Mutex<Vec<[ExactSum; VALUES]>>,
+    /// For each wall, the integrals of its values, and then its area.
+    sums: Mutex<Vec<[ExactSum; VALUES + 1]>>,
 }
 
 impl LineJob for WallSums<'_> {
@@ -168,7 +168,10 @@ impl LineJob for WallSums<'_> {
             let points: [usize; POINTS] = from_fn(|nth| [nth, grid.len() - 1 - nth][end]);
             let distances =
                 points.map(|point| (grid.coordinates[point] - problem.ends(axis)[end]).abs());
-            for (lane, start) in lines.starts().enumerate() {
+            // An inlet holds its own profile, whose jump at the wall would swamp the mean.
+            for (lane, start) in
+                lines.starts().enumerate().filter(|(_, start)| !self.is_on_inlet(axis, *start))
+            {
                 let states = points.map(|point| {
                     let values: [f64; 6] = from_fn(|slot| line[GHOSTS + point][slot].0[lane]);
                     problem.fluid.primitive(&places.read(&values, 1))
@@ -176,13 +179,21 @@ impl LineJob for WallSums<'_> {
                 let area = problem.volume(start) / grid.edges[0];
                 let values = self.at(wall, start, &states, distances).values();
                 let sums = &mut locked(&self.sums)[number];
-                sums.iter_mut().zip(values).for_each(|(sum, value)| sum.add(area * value));
+                sums.iter_mut()
+                    .zip(values.into_iter().chain([1.0]))
+                    .for_each(|(sum, value)| sum.add(area * value));
             }
         }
     }
 }
 
 impl WallSums<'_> {
+    /// Whether the whole of a line along `axis` lies on an inlet.
+    fn is_on_inlet(&self, axis: usize, line: Index) -> bool {
+        let mut others = self.problem.inlets().filter(|&(other, _)| other != axis);
+        others.any(|(other, end)| line[other] == self.problem.side(other, end).lo[other])
+    }
+
     /// The values at the foot of one line, from the `states` at these `distances` along it.
     fn at(
         &self,

@@ -13,7 +13,9 @@ use crate::state::{DENSITY, ENERGY, HydroState};
 
 /// From this Mach number on, an inlet imposes its pressure. A sonic one must not depend on rounding.
 const SONIC: f64 = 0.99;
-/// Gas that enters a void keeps this share of its given density.
+/// That of a jet of one cell in 3D. Only neighbours that suck could make it more.
+const MOST_FLOW_SHARE: f64 = 4.0;
+/// The ghosts keep this share of the given density, beside a void or a face that lets nothing in.
 const LEAST_DENSITY: f64 = 1e-9;
 
 /// One inlet, as far as this rank stores its points.
@@ -116,6 +118,28 @@ impl InletFace {
             + (cell[0] - self.cells.lo[0]) as usize]
     }
 
+    /// A cell's own speed of entry, over that of its face, whose nodes it shares with its neighbours.
+    /// With its density scaled by this, a cell at the lip of a jet lets in the mass that it should.
+    fn flow_share(&self, problem: &Problem, rule: &InletRule, cell: Index) -> f64 {
+        let across =
+            |axis: usize| i64::from(axis != rule.side.axis().index() && axis < problem.mesh.axes());
+        let (own, reach) = (rule.inwards(self.gas(cell)), [0, 1, 2].map(across));
+        let excess = |other: Index| {
+            let weight = |axis: usize| {
+                if reach[axis] == 0 {
+                    1.0
+                } else if other[axis] == cell[axis] {
+                    0.5
+                } else {
+                    0.25
+                }
+            };
+            weight(0) * weight(1) * weight(2) * (rule.inwards(self.gas(other)) - own)
+        };
+        let of_face = own + Region::single(cell).grow(reach).indices().map(excess).sum::<f64>();
+        if of_face > 0.0 { (own / of_face).min(MOST_FLOW_SHARE) } else { 1.0 }
+    }
+
     /// The part of `stored` that lies beyond the point at index `last`, seen from the domain.
     fn beyond(rule: &InletRule, stored: Region, last: i64) -> Region {
         let (axis, all) = (rule.side.axis().index(), stored.range(rule.side.axis().index()));
@@ -141,8 +165,10 @@ impl InletFace {
                     if problem.domain.is_periodic(axis) { cell[axis] } else { image[axis] }
                 });
                 let heat = state.cells[(DENSITY, inside)] * state.cells[(ENERGY, inside)];
-                density = (heat / gas.energy).max(LEAST_DENSITY * density);
+                density = heat / gas.energy;
             }
+            let density =
+                (density * self.flow_share(problem, rule, cell)).max(LEAST_DENSITY * gas.density);
             for ghost in Region::single(cell).with_range(axis, ghosts.range(axis)).indices() {
                 (state.cells[(DENSITY, ghost)], state.cells[(ENERGY, ghost)]) =
                     (density, gas.energy);

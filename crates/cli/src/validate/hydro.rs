@@ -45,7 +45,7 @@ pub(super) const VALIDATIONS: &[Validation] = &[
     },
     Validation {
         name: "cloverleaf3d",
-        about: "CloverLeaf3D's test problem, against its kinetic energy",
+        about: "CloverLeaf3D's test problem and its own deck, against its kinetic energies",
         run: test_problem_in_3d,
     },
     Validation {
@@ -195,8 +195,8 @@ fn sedov_sphere(trials: &Trials) -> Result<Vec<Check>> {
         vec![
             format!("hydro.geometry='{geometry}'"),
             format!("hydro.cells={:?}", vec![192; axes]),
-            format!("hydro.size={:?}", vec![1.2; axes]),
-            format!("hydro.states.1.sphere={{ center = {:?}, radius = 0.02 }}", vec![0; axes]),
+            format!("hydro.size={:?}", vec![1.1; axes]),
+            format!("hydro.states.1.sphere={{ center = {:?}, radius = 0.1 }}", vec![0; axes]),
             format!("hydro.states.1.deposit={}", share * ENERGY),
             "output.pictures=[{ field = 'density' }]".into(),
         ]
@@ -206,7 +206,11 @@ fn sedov_sphere(trials: &Trials) -> Result<Vec<Check>> {
     let runs = [
         ("1D", curved("spherical", 1, 1.0), vec![x]),
         ("axisymmetric", curved("axisymmetric", 2, 0.5), vec![x, y, diagonal]),
-        ("3D", Vec::new(), vec![x, y, z, diagonal, long]),
+        (
+            "3D",
+            vec!["hydro.cells=[192, 192, 192]".into(), "output.fields=[]".into()],
+            vec![x, y, z, diagonal, long],
+        ),
     ];
     let (mut checks, mut panels) = (Vec::new(), Vec::new());
     for (kind, changes, rays) in runs {
@@ -215,10 +219,9 @@ fn sedov_sphere(trials: &Trials) -> Result<Vec<Check>> {
         let jump = [[1.0, (GAMMA + 1.0) / (GAMMA - 1.0)], [1.0, 1.0]];
         let mut curves = vec![Curve::new("the exact shock", Stroke::Line, jump)];
         for (ray, direction) in rays {
-            let profile = along_ray(&trial, "density", direction, 1.15)?;
-            // Half way up the jump, which a thin shell on few cells does not make in full.
-            let peak = profile.iter().map(|point| point[1]).fold(0.0, f64::max);
-            let front = profile.iter().rfind(|[_, density]| *density > 0.5 * (1.0 + peak));
+            let profile = along_ray(&trial, "density", direction, 1.08)?;
+            // Half way up the jump.
+            let front = profile.iter().rfind(|[_, density]| *density > 0.5 * (1.0 + jump[0][1]));
             let ours = front.map_or(f64::NAN, |point| point[0]);
             checks.push(Check::relative(
                 format!("{kind}: shock radius along {ray}"),
@@ -267,10 +270,21 @@ fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
     problems.into_iter().map(check).collect()
 }
 
+/// The deck that comes with CloverLeaf3D asks for its test problem, but is another, and misses it there
+/// too. Its energy here is the one that CloverLeaf3D_ref 1.2 gives on one rank.
 fn test_problem_in_3d(trials: &Trials) -> Result<Vec<Check>> {
-    let deck = "*clover\nx_cells=96 y_cells=96 z_cells=96 xmax=10 ymax=10 zmax=10\n\
-                initial_timestep=0.04 max_timestep=0.04 end_step=75\nstate 1 density=0.2 energy=1\n\
-                state 2 density=1 energy=2.5 geometry=cuboid xmin=0 xmax=5 ymin=0 ymax=2 zmin=0 zmax=2\n";
-    let ours = trials.run_deck(trials.name, deck)?.result("kinetic_energy");
-    Ok(vec![Check::relative("kinetic energy", ours, 3.645_607_371_912_57, 1e-11)])
+    let decks = [
+        ("problem-1", "x_cells=10 y_cells=2 z_cells=2 ymax=2 zmax=2", 3.645_607_371_912_57),
+        ("shipped-deck", "x_cells=96 y_cells=96 z_cells=96 ymax=10 zmax=10", 11.974_563_822_774),
+    ];
+    let check = |(name, grid, theirs)| {
+        let deck = format!(
+            "*clover\n{grid}\nxmax=10 initial_timestep=0.04 max_timestep=0.04 end_step=75\nstate 1 density=0.2 energy=1\n\
+             state 2 density=1 energy=2.5 geometry=cuboid xmin=0 xmax=5 ymin=0 ymax=2 zmin=0 zmax=2\n"
+        );
+        let ours =
+            trials.run_deck(&format!("cloverleaf3d-{name}"), &deck)?.result("kinetic_energy");
+        Ok(Check::relative(format!("kinetic energy of {name}"), ours, theirs, 1e-11))
+    };
+    decks.into_iter().map(check).collect()
 }

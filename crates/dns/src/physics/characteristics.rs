@@ -31,6 +31,8 @@ pub(crate) struct Opening {
     pub length: f64,
     /// Times the speed of sound, the acceleration with which an inlet may hold its speed.
     pub grip: f64,
+    /// Times the speed of sound, the rate of the pressure that evens it out across an outlet.
+    pub evening: f64,
 }
 
 /// What lies beyond a side.
@@ -124,7 +126,7 @@ fn let_sound_out(sides: &[Opening], local: &Local, target: &FarState, rates: &mu
             side.relaxation * (local.sound - side.leaving(state).powi(2) / local.sound).max(0.0);
         let wanted = match side.is_inlet {
             true => push * follow(target, state, pace, &|own| own.velocity[axis]),
-            false => pace * (target.state.pressure - state.pressure),
+            false => pace * (target.state.pressure - state.pressure) + local.sound * side.evening,
         };
         misses[axis] = Some((wanted - rates.pressure - push * rates.velocity[axis], push));
     }

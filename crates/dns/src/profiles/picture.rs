@@ -68,8 +68,8 @@ fn in_wall_units(planes: &[ScaledPlane]) -> Result<[Panel; 2]> {
             Vec::from_iter(rows.clone().map(|row| [columns[1][row], columns[column][row]]))
         };
         let name = format!("Lee and Moser, Re_tau {}", nearest.unwrap_or_default());
-        velocities.push(Curve::new(&name, Stroke::Dots, theirs(2)));
-        stresses.push(Curve::new(name, Stroke::Dots, (3..7).flat_map(theirs)));
+        velocities.push(Curve::new(name, Stroke::Dots, theirs(2)));
+        stresses.push(Curve::new("Lee and Moser", Stroke::Dots, (3..7).flat_map(theirs)));
     }
     Ok([
         Panel::scaled(("y+", Scale::Log), ("u+, by van Driest", Scale::Linear), velocities),

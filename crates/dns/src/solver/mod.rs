@@ -157,8 +157,12 @@ impl<'a> Dns<'a> {
     fn make_step(&mut self) -> Result<()> {
         let (time_step, after) = self.problem.time.next(self.clock, self.limit.time_step);
         let push = self.control.push(self.problem.time.time_step(self.limit.time_step));
-        let outside =
-            self.stepper.step(&self.problem, self.clock, time_step, (self.swing, push))?;
+        let outside = self.stepper.step(
+            (&self.problem, self.context.comm),
+            self.clock,
+            time_step,
+            (self.swing, push),
+        )?;
         self.control.advance(
             &self.problem,
             &self.stepper.store,

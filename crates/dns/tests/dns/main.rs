@@ -8,6 +8,7 @@ mod same_bits;
 mod sides;
 mod statistics;
 mod transport;
+mod walls;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;

@@ -13,7 +13,7 @@ use crate::*;
 
 /// Prime sizes, with every feature among them. The flames are too thin for their grids, so that
 /// look-ups miss the table.
-const CASES: [&str; 5] = [
+const CASES: [&str; 8] = [
     "cells = [19, 11, 5]\nsize = [3, 2, 1.5]\nstretch.y.ratio = 1.5\nfilter.every = 2\naverages.every = 2\n\
      sides = { x_min = 'inlet', x_max = 'outlet', y = 'outlet' }\nsponges = [{ sides = ['y_max'], thickness = 0.6, strength = 2 }]\n\
      gas = { dynamic_viscosity = 0.01, sutherland = { temperature = 1, constant = 0.4 }, gas_constant = 3 }\n\
@@ -27,6 +27,15 @@ const CASES: [&str; 5] = [
     "cells = [31]\nsize = [1]\ngas.dynamic_viscosity = 1e-3\ninitial = { density = '1 + 0.1*sin(2*pi*x)', temperature = 0.01 }",
     "cells = [13, 11]\nsize = [1, 1]\nsides = { x_min = 'outlet', x_max = 'inlet', y = 'outlet' }\ngas.dynamic_viscosity = 1e-3\n\
      initial = { density = 1, pressure = 1 }\ninlet.velocity = ['-0.1 * y - if(t > 0.1, 0.1 * y * y, 0)', 0]",
+    "cells = [7, 23, 5]\nsize = [1, 2, 1]\nstretch.y.ratio = 2\nbulk_velocity = [1, 0, 0.1]\naverages.every = 2\nfilter.every = 2\n\
+     sides = { y_min.wall.temperature = '1 + 0.1*sin(2*pi*x + z + t)', y_max.wall.velocity = ['0.1*z', 0, 'x*t'] }\n\
+     gas = { dynamic_viscosity = 0.01, power_law = { temperature = 1, exponent = 0.7 }, gas_constant = 3 }\n\
+     initial = { velocity = ['y', '0.1*sin(2*pi*z)', 0], density = 1, temperature = 1 }",
+    "cells = [11, 13, 11]\nsize = [1, 1, 1]\ngravity = [0.1, 0.2, -0.3]\nforce = ['0.1*y*t', 'sin(x + t)', 'x*y']\ngas.dynamic_viscosity = 0.01\n\
+     sides = { x_min.wall.velocity = [0, '0.1*z', '0.1*y'], x_max.slip = {}, y_min = 'inlet', y_max = 'outlet', z_min.wall.temperature = '0.004 + 0.001*x*y', z_max = 'outlet' }\n\
+     initial = { velocity = [0, 0.2, 0], density = 1, pressure = 1 }",
+    "cells = [13, 11]\nsize = [0.0013, 0.0011]\nsides = { x = 'outlet', y.wall = {} }\nflamelets.flames = ['methane-1.0']\ngravity = [1e3, 1e3]\n\
+     initial = { equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - y)/3e-4)' }",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -35,6 +44,7 @@ struct Outcome {
     fields: StateHash,
     measures: Diagnostics,
     spectrum: Vec<[f64; 2]>,
+    profiles: Vec<(String, Vec<f64>)>,
 }
 
 fn outcome(case: &DnsConfig, ranks: usize, tuning: Tuning, bursts: &[u64]) -> Outcome {
@@ -55,13 +65,20 @@ fn outcome(case: &DnsConfig, ranks: usize, tuning: Tuning, bursts: &[u64]) -> Ou
                 });
             }
         }
-        Ok(Outcome { state: flow.state_hash()?, fields: fields.global(comm)?, measures, spectrum })
+        let profiles = flow.profiles()?;
+        Ok(Outcome {
+            state: flow.state_hash()?,
+            fields: fields.global(comm)?,
+            measures,
+            spectrum,
+            profiles,
+        })
     };
     in_process(ranks, run).unwrap().remove(ranks - 1)
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 80, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn any_ranks_threads_and_transposes_give_the_same_bits(

@@ -6,10 +6,12 @@ use haloflux_input::nearest;
 use super::fortran::parse_real;
 use super::keywords::{Keyword, Scope, state_number};
 use super::settings::DeckSettings;
-use super::words::{DeckLine, LAST_COLUMN, error_at, excerpt, lines};
+use super::words::{DeckLine, error_at, excerpt, lines};
 
 const START: &str = "*clover";
 const END: &str = "*endclover";
+/// CloverLeaf drops whatever follows the first of these columns, and CloverLeaf3D the second.
+const LAST_COLUMNS: [usize; 2] = [100, 150];
 /// Any more would bury the run's own output.
 const MOST_WARNINGS: usize = 20;
 
@@ -29,6 +31,13 @@ pub(super) fn parse(name: &str, text: &str) -> Result<(DeckSettings, Vec<String>
     parser.gather_block(lines(text))?;
     while parser.next.0 < parser.lines.len() {
         parser.statement()?;
+    }
+    let last = LAST_COLUMNS[parser.settings.dimensions() - 2];
+    if let Some(DeckLine { number, .. }) = parser.lines.iter().find(|line| line.length > last) {
+        let message = format!(
+            "long lines are read whole, here and below. CloverLeaf drops all after column {last}"
+        );
+        parser.warnings.insert(0, format!("{name}, line {number}: {message}"));
     }
     let Parser { settings, mut warnings, .. } = parser;
     if warnings.len() > MOST_WARNINGS {
@@ -60,13 +69,10 @@ impl<'a> Parser<'a> {
                 format!("the words after `{START}` are skipped: move them to the next line");
             self.warn(start.number, message);
         }
-        let (mut has_said_hash, mut has_said_long) = (false, false);
+        let mut has_said_hash = false;
         while let Some(line) = lines.next().filter(|line| !starts_with(line, END)) {
             if line.has_hash && !std::mem::replace(&mut has_said_hash, true) {
                 self.warn(line.number, "`#` is taken to start a comment, here and below. CloverLeaf reads on after it, so use `!` to get the same run from both".into());
-            }
-            if line.is_long && !std::mem::replace(&mut has_said_long, true) {
-                self.warn(line.number, format!("long lines are read whole, here and below. CloverLeaf drops all after column {LAST_COLUMN}"));
             }
             match line.words.first().map(|word| word.strip_prefix('*')) {
                 None => {}

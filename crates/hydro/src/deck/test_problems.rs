@@ -54,6 +54,10 @@ impl TestProblem {
             report += " Test problem 3 amplifies rounding: CloverLeaf itself, on two ranks, misses it by 0.018%, and other\n \
                        builds of it by up to 0.03%. A miss of that size shows no fault. Problems 2 and 4 are sharp tests.\n";
         }
+        if !passed && self.is_3d {
+            report += " The expected energy is that of the deck which CloverLeaf3D writes if it finds none: 10 x 2 x 2 cells in a\n \
+                       box of 10 x 2 x 2. The deck of 96 cubed cells that comes with it misses by 228% there too.\n";
+        }
         let failure = (!passed).then(|| {
             format!(
                 "test problem {} failed: the kinetic energy is {kinetic_energy}, which is {percent:.2e}% from {}, and the limit is {TOLERANCE}%\n\

@@ -4,9 +4,6 @@ use std::fmt::Display;
 
 use haloflux_core::Error;
 
-/// CloverLeaf drops whatever follows this column.
-pub(super) const LAST_COLUMN: usize = 100;
-
 pub(super) struct DeckLine<'a> {
     /// From 1.
     pub number: usize,
@@ -15,8 +12,8 @@ pub(super) struct DeckLine<'a> {
     pub words: Vec<String>,
     /// Whether a `#` starts its comment, which CloverLeaf would have gone on reading.
     pub has_hash: bool,
-    /// Whether it has words after the last column.
-    pub is_long: bool,
+    /// The column at which its last word ends.
+    pub length: usize,
 }
 
 /// The lines that have words or a `#`.
@@ -31,7 +28,7 @@ pub(super) fn lines<'a>(text: &'a str) -> impl Iterator<Item = DeckLine<'a>> {
             text,
             words: words.map(str::to_lowercase).collect(),
             has_hash: comment.starts_with('#'),
-            is_long: code.trim_end_matches(is_separator).len() > LAST_COLUMN,
+            length: code.trim_end_matches(is_separator).len(),
         }
     };
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..).map(read);

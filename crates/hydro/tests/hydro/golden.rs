@@ -6,7 +6,7 @@ use crate::{Problem, serial};
 #[test]
 fn the_golden_decks_give_cloverleafs_totals() {
     let rows: Vec<_> = include_str!("golden/expected.csv").lines().skip(1).collect();
-    assert_eq!(rows.len(), 7);
+    assert_eq!(rows.len(), 12);
     for row in rows {
         let (name, numbers) = row.split_once(',').unwrap();
         let expected: Vec<f64> = numbers.split(',').map(|number| number.parse().unwrap()).collect();

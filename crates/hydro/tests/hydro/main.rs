@@ -4,9 +4,11 @@ mod allocations;
 mod cases;
 mod cold_gas;
 mod decks;
+mod driven;
 mod golden;
 mod reference;
 mod same_bits;
+mod three_d;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;

@@ -87,8 +87,72 @@ pub fn sides() -> impl Strategy<Value = String> {
     (axis("x"), axis("y")).prop_map(|(x, y)| format!("{x}, {y}"))
 }
 
+/// Everything that a case can have, in 3D or about an axis.
+const FEATURES: [&str; 4] = [
+    "sides = { x = 'periodic', y_max = 'outlet', z_min = 'outlet' }\ngravity = [0.01, -0.02, 0.03]",
+    "sides = { x_min.inlet.velocity = ['0.3 + 0.1 * sin(y + t)', 0.1, 0], x_max = 'outlet', y = 'periodic', z_max.inlet = { velocity = [0, 0, 'if(x < 3, -3, 0)'], density = '1 + 0.01 * y' } }",
+    "sides = { z = 'periodic', y.inlet.velocity = ['0.1 * cos(z)', 'if(y < 1, 0.2, -0.2)', 0] }",
+    "geometry = 'axisymmetric'\nsides = { x.inlet.velocity = [-0.2, 'sin(y) / 9'], y_min = 'outlet' }\ngravity = [0, 0.02]",
+];
+
+fn featured_case(features: &str, cells: [usize; 3]) -> HydroConfig {
+    let axes = if features.contains("axisymmetric") { 2 } else { 3 };
+    let velocity =
+        ["'0.3 * sin(x + 2 * y + z)'", "'0.3 * cos(2 * x - y + z)'", "'0.3 * sin(x * y - z)'"];
+    case(&format!(
+        "cells = {0:?}\nsize = {0:?}\ninitial_time_step = 1\n{features}\n\
+         states = [{{ density = '2 + sin(x * y + z)', energy = 'max(0, 1 + 2 * cos(x + y * z))', velocity = [{1}] }}]",
+        &cells[..axes],
+        velocity[..axes].join(", ")
+    ))
+}
+
+fn stirred_deck_in_3d([nx, ny, nz]: [usize; 3]) -> Deck {
+    let states = discs([nx, ny]).zip(2..).map(|([x, y, radius, rho, e, u, v], number)| {
+        let (z, w) = (nz as f64 * (rho * 7.0).fract(), u - v);
+        format!("state {number} geometry sphere xmin {x} ymin {y} zmin {z} radius {radius} density {rho} energy {e} xvel {u} yvel {v} zvel {w}\n")
+    });
+    let grid = format!(
+        "x_cells {nx} y_cells {ny} z_cells {nz} xmax {nx} ymax {ny} zmax {nz} initial_timestep 0.2"
+    );
+    Deck::parse(
+        "stirred",
+        &format!(
+            "*clover\n{grid}\nstate 1 density 1 energy 1 xvel 0.1 yvel 0.1\n{}",
+            states.collect::<String>()
+        ),
+    )
+    .unwrap()
+}
+
+/// Grids with thin or empty blocks, and with several tiles along each axis, and ranks along z too.
+fn runs_in_3d() -> impl Strategy<Value = ([usize; 3], (usize, Tuning))> {
+    let large = prop::sample::select(vec![[270, 50, 3], [9, 5, 140]]);
+    let cells = prop_oneof![8 => [1..16_usize, 1..16_usize, 1..16_usize], 1 => large];
+    (cells, tunings(), 1..4_usize).prop_map(|(cells, (_, mut tuning), layers)| {
+        let [across, up, _] = tuning.split.0.map(|ranks| ranks.min(3));
+        tuning.split = Split([across, up, layers]);
+        (cells, (across * up * layers, tuning))
+    })
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
+
+    #[test]
+    fn so_has_a_case_in_3d_or_about_an_axis(features in prop::sample::select(&FEATURES[..]), (cells, (mut ranks, mut tuning)) in runs_in_3d()) {
+        let case = featured_case(features, cells);
+        if case.cells.len() == 2 {
+            (ranks, tuning.split.0[2]) = (ranks / tuning.split.0[2], 1);
+        }
+        prop_assert_eq!(outcome(&case, ranks, tuning), outcome(&case, 1, serial()));
+    }
+
+    #[test]
+    fn so_has_a_deck_in_3d((cells, (ranks, tuning)) in runs_in_3d()) {
+        let deck = stirred_deck_in_3d(cells);
+        prop_assert_eq!(outcome(&deck, ranks, tuning), outcome(&deck, 1, serial()));
+    }
 
     #[test]
     fn a_case_has_one_outcome_however_it_is_run(cells in grids(), sides in sides(), (ranks, tuning) in tunings()) {

@@ -7,6 +7,7 @@ mod krylov;
 mod misuse;
 mod multigrid;
 mod particles;
+mod pipelines;
 mod refined;
 mod sparse;
 mod staggering;
