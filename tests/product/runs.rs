@@ -195,7 +195,7 @@ fn a_picture_shows_the_field_upright_on_any_rank_count() {
 fn the_quick_validations_pass_and_a_wrong_answer_fails() {
     let scratch = Scratch::new();
     let ended = scratch.run("validate --quick --out v --threads 1").succeeds();
-    assert!(ended.stdout.contains("17 passed, 0 failed") && scratch.path("v/sod.png").exists());
+    assert!(ended.stdout.contains("18 passed, 0 failed") && scratch.path("v/sod.png").exists());
     assert_eq!(scratch.json("v/validation.json")["sphere-cell"][2]["passed"], true);
     scratch
         .run("validate poiseuille --threads 1 --set lbm.collision=bgk")

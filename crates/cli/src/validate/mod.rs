@@ -65,8 +65,15 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 pub fn quick_names() -> Vec<String> {
     let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
     let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
-    let others =
-        ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse", "rock-layers"];
+    let others = [
+        "naca0012",
+        "flat-plate",
+        "turbulent-plate",
+        "fem-cylinder",
+        "pulse",
+        "couette",
+        "rock-layers",
+    ];
     lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
 }
 

@@ -3,7 +3,7 @@
 //! Its walls across z leave out the last ghost face of the mass fluxes along x and y. So where they
 //! meet the high wall of x or y, that face keeps the image of the flux from the step before. At the
 //! high end of z the flux along y is instead one that was computed in the ghost cells. The face only
-//! enters the mass of one ghost node, but totals would differ from CloverLeaf3D's by up to 1e-6 without it.
+//! enters the mass of one ghost node, but totals would differ from CloverLeaf3D's by some 1e-6 without it.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 

@@ -105,7 +105,7 @@ impl<S: Simd> Peaks<S> {
             }
         }
         if first < 0.0 {
-            return Region::from_shape([0; 3]);
+            return seen.with_range(0, 0..0);
         }
         let (cell, width) = (first as usize * lanes, seen.shape()[0]);
         let start = seen.lo[0] + (cell % width) as i64;

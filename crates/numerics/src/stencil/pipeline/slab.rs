@@ -159,11 +159,12 @@ impl<S: Simd> Slab<'_, S> {
     /// The points that are computed, in global indices. They may reach beyond the tile and the domain.
     #[inline(always)]
     pub fn region(&self) -> Region {
-        let point = Region::from_shape([1; 3]);
-        point
-            .with_range(0, self.columns.clone())
-            .with_range(self.layout.row_axis, self.rows.clone())
-            .shift(self.origin)
+        let ([x, y, z], rows) = (self.origin, &self.rows);
+        let [ys, zs] = if self.layout.row_axis == 1 { [rows, &(0..1)] } else { [&(0..1), rows] };
+        Region {
+            lo: [x + self.columns.start, y + ys.start, z + zs.start],
+            hi: [x + self.columns.end, y + ys.end, z + zs.end],
+        }
     }
 
     /// The cells of the whole tile. No other tile has them, and packs start at their first column.
@@ -175,12 +176,10 @@ impl<S: Simd> Slab<'_, S> {
     /// The part of this slab that lies in `region`. Its loops still work on whole packs.
     #[inline(always)]
     pub fn within(&mut self, region: &Region) -> Slab<'_, S> {
-        let part = self.region().intersect(region);
-        let range = |axis: usize| match part.is_empty() {
-            true => 0..0,
-            false => part.lo[axis] - self.origin[axis]..part.hi[axis] - self.origin[axis],
-        };
-        let (columns, rows) = (range(0), range(self.layout.row_axis));
+        let ([x, y, z], Region { lo, hi }) = (self.origin, self.region().intersect(region));
+        let (ys, zs) = (lo[1] - y..hi[1] - y, lo[2] - z..hi[2] - z);
+        let (rows, slabs) = if self.layout.row_axis == 1 { (ys, zs) } else { (zs, ys) };
+        let columns = if slabs.is_empty() { 0..0 } else { lo[0] - x..hi[0] - x };
         Slab { columns, rows, scratch: self.scratch, upcoming: self.upcoming, ..*self }
     }
 
