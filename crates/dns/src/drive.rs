@@ -23,7 +23,7 @@ struct Component {
     axis: usize,
     pattern: Expression,
     factor: Expression,
-    /// For each block, the pattern's values on its rows. A uniform one has a single row.
+    /// The pattern's values on the rows of each block. A uniform one has a single row.
     values: Vec<Mutex<Vec<f64>>>,
 }
 

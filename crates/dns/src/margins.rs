@@ -71,7 +71,7 @@ struct EdgePoint {
     phases: Option<Box<Angles>>,
     /// The part of its rates that the last stage left.
     carried: Conserved,
-    /// For its side across each axis, [`Opening::evening`] in this step.
+    /// This step's [`Opening::evening`] of its side across each axis.
     evening: [f64; 3],
 }
 

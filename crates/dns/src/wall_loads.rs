@@ -27,7 +27,7 @@ pub(crate) struct WallMean {
     /// The stress with which the fluid drags the wall.
     pub shear: [f64; 3],
     pub velocity: [f64; 3],
-    /// Into the fluid.
+    /// The heat flux into the fluid.
     pub heat_flux: f64,
     pub density: f64,
     pub viscosity: f64,
@@ -155,7 +155,7 @@ struct WallSums<'a> {
     problem: &'a Problem,
     walls: &'a [WallRule],
     time: f64,
-    /// For each wall, the integrals of its values, and then its area.
+    /// The integrals of each wall's values, and then its area.
     sums: Mutex<Vec<[ExactSum; VALUES + 1]>>,
 }
 

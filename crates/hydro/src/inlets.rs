@@ -13,8 +13,10 @@ use crate::state::{DENSITY, ENERGY, HydroState};
 
 /// From this Mach number on, an inlet imposes its pressure. A sonic one must not depend on rounding.
 const SONIC: f64 = 0.99;
-/// That of a jet of one cell in 3D. Only neighbours that suck could make it more.
+/// The flow share of a jet of one cell in 3D. Only neighbours that suck could make it more.
 const MOST_FLOW_SHARE: f64 = 4.0;
+/// Ghost nodes nearer to the axis than this many cells move as if they were not.
+const LEAST_RADIUS: f64 = 0.5;
 /// The ghosts keep this share of the given density, beside a void or a face that lets nothing in.
 const LEAST_DENSITY: f64 = 1e-9;
 
@@ -22,7 +24,7 @@ const LEAST_DENSITY: f64 = 1e-9;
 struct InletFace {
     /// The cells beside the side, with one more all round, since nodes take the mean of their cells.
     cells: Region,
-    /// For each, the gas in it at time zero, and the gas that enters it now.
+    /// The gas in each of those cells at time zero, and the gas that enters it now.
     initial: Vec<Gas>,
     entering: Vec<Gas>,
 }
@@ -180,6 +182,13 @@ impl InletFace {
         let (axis, stored, axes) =
             (rule.side.axis().index(), state.nodes.layout().stored(), problem.mesh.axes());
         let (beside, end) = (self.cells.lo[axis], rule.side.end() as i64);
+        // Along a radius the ghosts pass on the volume that enters, so the gas reaches the side as it is given.
+        let area = |node: i64| {
+            problem
+                .mesh
+                .curvature()
+                .map_or(1.0, |own| own.area((node as f64).max(LEAST_RADIUS - own.first)))
+        };
         let held = Self::beyond(rule, stored, beside + 1 - end);
         for node in
             stored.with_range(axis, beside..beside + 1).indices().filter(|_| !held.is_empty())
@@ -192,7 +201,14 @@ impl InletFace {
                     && problem.side_at(component, node[component]) == Some(GhostRule::Mirror);
                 let speed = if is_on_wall { 0.0 } else { sum / round.len() as f64 };
                 let line = Region::single(node).with_range(axis, held.range(axis));
-                line.indices().for_each(|point| state.nodes[(component, point)] = speed);
+                for point in line.indices() {
+                    let spreading = if (axis, component) == (0, 0) {
+                        area(beside + end) / area(point[0])
+                    } else {
+                        1.0
+                    };
+                    state.nodes[(component, point)] = speed * spreading;
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::state::{DENSITY, HydroState};
 /// A problem's layers, as they fall on its cells.
 pub(crate) struct Painting<'a> {
     problem: &'a Problem,
-    /// For each layer, the cells in which it shows, and their mass.
+    /// The count of the cells in which each layer shows, and their mass.
     pub cells: Vec<u64>,
     masses: Vec<f64>,
 }

@@ -37,7 +37,7 @@ pub(super) struct Equation {
     /// Of the unknown on the side of the end, and of that on the other.
     pub outer: f64,
     pub inner: f64,
-    /// Of the values from the end on, each less the row's own.
+    /// The weights of the values from the end on, each less the row's own.
     pub weights: Vec<f64>,
     /// The weights of the row's own value, and of what is given at the wall.
     pub own: f64,

@@ -10,7 +10,7 @@ use crate::DnsConfig;
 
 #[derive(Clone, Debug)]
 pub(crate) struct BodyForce {
-    /// Per volume. It is empty if there is none.
+    /// The force per volume. It is empty if there is none.
     pub force: Vec<Expression>,
     pub gravity: [f64; 3],
     /// What is held, along the periodic axes.
@@ -61,7 +61,7 @@ impl BodyForce {
             || self.bulk_velocity[axis].is_some()
     }
 
-    /// Those of its keys that are in use, in the words that checkpoints hold.
+    /// The keys that are in use, in the words that checkpoints hold.
     pub fn settings(&self, dimensions: usize) -> Vec<(&'static str, String)> {
         let force = Vec::from_iter(self.force.iter().map(Expression::to_string)).join(", ");
         let bulk = self.bulk_velocity.map(Option::unwrap_or_default);

@@ -41,7 +41,7 @@ pub(crate) struct WallRule {
     /// The spacing at the wall. It is negative at the high end of an axis.
     pub step_inwards: f64,
     pub temperature: Option<Expression>,
-    /// It is empty for a wall at rest.
+    /// Its velocity, which is empty for a wall at rest.
     velocity: Vec<Expression>,
 }
 

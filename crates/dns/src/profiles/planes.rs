@@ -23,7 +23,7 @@ pub(super) struct PlaneMean {
     pub density: f64,
     pub pressure: f64,
     pub temperature: f64,
-    /// That of the mean state.
+    /// The viscosity of the mean state.
     pub viscosity: f64,
     pub covariance: [[f64; 3]; 3],
     pub temperature_variance: f64,

@@ -21,7 +21,7 @@ pub(crate) struct Step<'a, const D: usize> {
     pub problem: &'a Problem,
     pub constants: GasAndGrid,
     pub dt: f64,
-    /// Only a 3D deck has them.
+    /// The stale edges, which only a 3D deck has.
     pub edges: Option<&'a StaleEdges>,
 }
 

@@ -17,11 +17,11 @@ use haloflux_numerics::stencil::pipeline::Slab;
 /// a sweep along y, the two that were computed in the ghosts follow, from this one on.
 const COMPUTED: usize = 4;
 
-/// For each line of nodes that ends in one of three edges, the sum of its two stale faces. Every
+/// The sum of the two stale faces of each line of nodes that ends in one of three edges. Every
 /// rank has them all.
 pub(crate) struct StaleEdges {
     cells: [i64; 3],
-    /// From the last step: along the low and the high edge of x's wall, and the low edge of y's.
+    /// The last step's sums: along the low and the high edge of x's wall, and the low edge of y's.
     pub fluxes: Vec<f64>,
     /// The bits of those that this rank's tiles have found in this step, and zero for the others.
     found: Vec<AtomicI64>,

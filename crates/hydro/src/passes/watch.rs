@@ -68,7 +68,7 @@ pub(super) struct Peaks<S: Simd> {
 }
 
 impl<S: Simd> Peaks<S> {
-    /// For the packs of a slab in turn, from its first.
+    /// Peaks that start at `rate`, and take the packs of a slab in turn from its first.
     #[inline(always)]
     pub fn above(rate: WidePack<S>) -> Self {
         let zero = rate.filled(0.0);

@@ -61,6 +61,14 @@ fn a_light_jet_brings_in_its_own_mass_and_none_of_the_gas_round_it() {
 }
 
 #[test]
+fn a_wind_from_a_small_sphere_has_its_given_mass_flow() {
+    let case = "geometry = 'spherical'\ncells = [40]\nsize = [1]\norigin = [0.1]\nend_time = 0.1\n\
+                sides.x_min.inlet = { density = 3, velocity = [6] }\nstates = [{ density = 1, pressure = 0.1 }]";
+    let totals = after(case, |gas| gas.totals().unwrap());
+    assert_close(totals.mass - totals.volume, 4.0 * PI * 0.01 * 18.0 * 0.1, 1e-10);
+}
+
+#[test]
 fn nohs_implosion_is_fed_by_formulas_in_place_and_time() {
     let case = "geometry = 'spherical'\ncells = [200]\nsize = [1]\nend_time = 0.6\ngamma = 1.6666666666666667\n\
                 sides.x.inlet.density = '(1 + t / x)^2'\nstates = [{ density = 1, pressure = 0, velocity = [-1] }]";

@@ -28,7 +28,7 @@ impl Formulas for Mix {
     }
 }
 
-/// For each stage, its two reads: how many quantities back each is, and its offset.
+/// The two reads of each stage: how many quantities back each is, and its offset.
 type Stages = Vec<[(usize, Index); 2]>;
 
 /// The stages as recursive functions of a point. Quantity 0 is the field.

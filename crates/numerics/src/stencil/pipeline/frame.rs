@@ -43,7 +43,7 @@ pub(super) struct TileFrame {
 
 /// A box of the points that a tile reads.
 struct Patch {
-    /// They count from the tile's first.
+    /// Its slabs, counted from the tile's first.
     slabs: Range<i64>,
     rows: usize,
     width: usize,

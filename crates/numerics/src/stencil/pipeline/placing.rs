@@ -16,7 +16,7 @@ pub enum Beyond {
     EvenAboutLast,
     /// The value at its last point.
     Nearest,
-    /// That value, plus the one there of the stage's write with this number.
+    /// The value at its last point, plus the one there of the stage's write with this number.
     NearestPlus(usize),
 }
 

@@ -64,7 +64,7 @@ pub(super) enum Instruction {
 #[derive(Debug)]
 pub(super) struct Program {
     pub instructions: Vec<Instruction>,
-    /// For each instruction in turn, its reads and then its writes: where in the scratch memory the
+    /// The reads and then the writes of each instruction in turn: where in the scratch memory the
     /// operand lies for the tile's first point. Spare ones follow, so that any can start a full window.
     pub operands: Vec<u32>,
     /// The slabs of scratch memory that it uses.

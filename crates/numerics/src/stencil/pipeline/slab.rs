@@ -51,13 +51,13 @@ pub(super) struct Upcoming {
 /// One stage's operands in one row of a 2D tile, or in one plane of a 3D tile.
 pub struct Slab<'a, S> {
     pub(super) simd: S,
-    /// For any operand, the `columns` of the `rows` lie in this, even when widened to whole vectors.
+    /// The thread's slabs. The `columns` of the `rows` of any operand lie in it, even when widened to whole vectors.
     pub(super) scratch: &'a mut [f64],
-    /// Those of this stage and all that follow, which are at least [`MOST_READS`] more.
+    /// The operands of this stage and of all that follow, which are at least [`MOST_READS`] more.
     pub(super) operands: &'a [u32],
     /// This stage's reads and writes.
     pub(super) counts: &'a [usize; 2],
-    /// They count from `origin`, which is the tile's first point in this slab.
+    /// The columns and the rows, counted from `origin`, which is the tile's first point in this slab.
     pub(super) columns: Range<i64>,
     pub(super) rows: Range<i64>,
     pub(super) origin: Index,

@@ -40,18 +40,17 @@ pub(super) struct Plans {
     pub margin: usize,
 }
 
-/// For each pass, what each stage does along one axis.
+/// What each stage of each pass does along one axis.
 type Ranges = Arc<Vec<Vec<StageRange>>>;
 
 /// A box of cells that one thread takes through a whole pass.
 pub(super) struct Tile {
     pub cells: Region,
-    /// Along x, and across the rows of a slab.
+    /// The stages' ranges along x, and across the rows of a slab.
     pub columns: Ranges,
     pub rows: Ranges,
-    /// For each pass.
+    /// The program of each pass, and the frame of each field.
     pub programs: Arc<Vec<Program>>,
-    /// For each field.
     pub frames: Vec<TileFrame>,
 }
 
