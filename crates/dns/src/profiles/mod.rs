@@ -112,13 +112,13 @@ impl Profiles {
     }
 
     pub fn table(&self) -> String {
-        let columns = self.columns();
-        let line = |cell: &dyn Fn(&(String, Vec<f64>)) -> String| {
-            Vec::from_iter(columns.iter().map(cell)).join(",") + "\n"
-        };
-        let rows =
-            (0..self.planes.len()).map(|row| line(&|(_, values)| format!("{:?}", values[row])));
-        [line(&|(name, _)| name.clone())].into_iter().chain(rows).collect()
+        let (names, columns): (Vec<_>, Vec<_>) = self.columns().into_iter().unzip();
+        let line = |row: usize| Vec::from_iter(columns.iter().map(|own| format!("{:?}", own[row])));
+        [names]
+            .into_iter()
+            .chain((0..self.planes.len()).map(line))
+            .map(|cells| cells.join(",") + "\n")
+            .collect()
     }
 }
 
