@@ -24,7 +24,7 @@ const CASES: &[(&str, &str)] = built_in!(
     "stirred_tank.toml",
     "sod.toml",
     "sedov.toml",
-    "blast.toml",
+    "sedov_3d.toml",
     "naca0012.toml",
     "aerofoil.toml",
     "plate.toml",

@@ -215,7 +215,7 @@ fn sedov_sphere(trials: &Trials) -> Result<Vec<Check>> {
     let (mut checks, mut panels) = (Vec::new(), Vec::new());
     for (kind, changes, rays) in runs {
         let changes = Vec::from_iter(changes.iter().map(String::as_str));
-        let trial = trials.run_shipped(&format!("sedov-sphere-{kind}"), "blast", &changes)?;
+        let trial = trials.run_shipped(&format!("sedov-sphere-{kind}"), "sedov_3d", &changes)?;
         let jump = [[1.0, (GAMMA + 1.0) / (GAMMA - 1.0)], [1.0, 1.0]];
         let mut curves = vec![Curve::new("the exact shock", Stroke::Line, jump)];
         for (ray, direction) in rays {
