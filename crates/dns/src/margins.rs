@@ -20,6 +20,9 @@ use crate::store::FieldStore;
 
 /// An inlet's rate is a difference over this share of a step.
 const DIFFERENCE_SHARE: f64 = 1e-3;
+/// An inlet's pressure evens out at this share of the rate at which sound reaches a wall. The rate is
+/// frozen over a step, which must not overshoot at the first point.
+const INLET_EVENING: f64 = 0.25;
 
 /// When a stage is, and what the inlets do then.
 pub(crate) struct Moment {
@@ -175,11 +178,12 @@ impl Margin {
     }
 }
 
-/// Collective. Sets how each outlet evens out its pressure in the next step, if there are no-slip walls.
+/// Collective. Sets how each open side evens out its pressure in the next step, if there are no-slip walls.
 ///
 /// An outlet that lets sound out resists any change of its velocity, so it would keep the profile that
-/// it started with, long after the walls have changed the flow's. So the departure of its pressure from
-/// its mean is relaxed at the frequency of the lowest wave across it. Plane waves leave as before.
+/// it started with, long after the walls have changed the flow's. An inlet that pushes gas along a wall
+/// would pile up pressure in the corner. So the departure of a side's pressure from its mean is relaxed.
+/// Plane waves in a duct leave as before.
 pub(crate) fn even_out(
     problem: &Problem,
     margins: &[Mutex<Margin>],
@@ -187,40 +191,59 @@ pub(crate) fn even_out(
     comm: &dyn Comm,
 ) -> Result<()> {
     let sides = problem.sides.as_flattened();
-    if !(sides.contains(&SideKind::Wall) && sides.contains(&SideKind::Outlet)) {
+    if !(sides.contains(&SideKind::Wall) && sides.iter().any(|side| side.is_open())) {
         return Ok(());
     }
-    // Visits each point of each outlet, with the side's number and how far its pressure is above its target.
+    // Outlets that meet share one mean, or their edge would be pulled two ways without end.
+    let do_meet = problem.sides.iter().filter(|ends| ends.contains(&SideKind::Outlet)).count() > 1;
+    let mean_of = |side: usize| if do_meet && sides[side] == SideKind::Outlet { 6 } else { side };
+    // Visits each point of each side, with the side's number and how far its pressure is above its target.
     let each = |visit: &mut dyn FnMut(&mut EdgePoint, usize, f64)| {
         for margin in margins {
-            for edge in locked(margin).edge.iter_mut().filter(|edge| !problem.is_inlet(edge.point))
-            {
+            for edge in &mut locked(margin).edge {
                 let excess = problem.fluid.primitive(&store.state(edge.point)).pressure
                     - edge.beyond.pressure;
+                let is_inlet = problem.is_inlet(edge.point);
                 for (axis, nth) in edge.point.into_iter().enumerate() {
-                    end_at(problem, axis, nth)
-                        .into_iter()
-                        .for_each(|end| visit(edge, 2 * axis + end, excess));
+                    let side = end_at(problem, axis, nth).map(|end| 2 * axis + end);
+                    if let Some(side) =
+                        side.filter(|&side| (sides[side] == SideKind::Inlet) == is_inlet)
+                    {
+                        visit(edge, side, excess);
+                    }
                 }
             }
         }
     };
-    let mut sums: [ExactSum; 12] = from_fn(|_| ExactSum::default());
+    let mut sums: [ExactSum; 14] = from_fn(|_| ExactSum::default());
     each(&mut |edge, side, excess| {
-        sums[2 * side].add(problem.volume(edge.point) * excess);
-        sums[2 * side + 1].add(problem.volume(edge.point));
+        let width = problem.axes[side / 2].widths[edge.point[side / 2] as usize];
+        let area = problem.volume(edge.point) / width;
+        sums[2 * mean_of(side)].add(area * excess);
+        sums[2 * mean_of(side) + 1].add(area);
     });
     let sums = ExactSum::totals(sums, comm)?;
-    let wavenumbers: [f64; 3] = from_fn(|axis| {
-        let across = (0..problem.dimensions())
-            .filter(|&other| other != axis && !problem.axes[other].is_periodic);
-        across.map(|other| PI / problem.length(other)).fold(0.0, f64::max)
-    });
     each(&mut |edge, side, excess| {
-        edge.evening[side / 2] =
-            wavenumbers[side / 2] * (sums[2 * side] / sums[2 * side + 1] - excess);
+        let mean = sums[2 * mean_of(side)] / sums[2 * mean_of(side) + 1];
+        edge.evening[side / 2] = evening_wavenumber(problem, edge.point) * (mean - excess);
     });
     Ok(())
+}
+
+/// At an outlet, that of the lowest wave between the walls. At an inlet, it falls with the distance from them.
+fn evening_wavenumber(problem: &Problem, point: Index) -> f64 {
+    let (position, is_inlet) = (problem.position(point), problem.is_inlet(point));
+    let ends = (0..problem.dimensions()).flat_map(|axis| [(axis, 0), (axis, 1)]);
+    let walls = ends.filter(|&(axis, end)| problem.sides[axis][end] == SideKind::Wall);
+    let of_wall = |(axis, end): (usize, usize)| {
+        let wall = problem.ends(axis)[end];
+        if is_inlet {
+            INLET_EVENING / (position[axis] - wall).abs()
+        } else {
+            PI / problem.length(axis)
+        }
+    };
+    walls.map(of_wall).fold(0.0, f64::max)
 }
 
 impl EdgePoint {

@@ -31,7 +31,7 @@ pub(crate) struct Opening {
     pub length: f64,
     /// Times the speed of sound, the acceleration with which an inlet may hold its speed.
     pub grip: f64,
-    /// Times the speed of sound, the rate of the pressure that evens it out across an outlet.
+    /// Times the speed of sound, the rate of the pressure that evens it out across the side.
     pub evening: f64,
 }
 
@@ -51,11 +51,13 @@ pub(crate) fn open(sides: &[Opening], local: &Local, target: &FarState, rates: &
     match sides.iter().find(|side| side.is_inlet) {
         Some(side) if -side.leaving(state) >= local.sound => {
             let pace = side.hold(local);
-            carry_in(&[], local, rates, |value, _| follow(target, state, pace, value));
+            // The pressure comes first, since compression also heats.
             let wanted = follow(target, state, pace, &|own| own.pressure);
-            return compress(local, wanted - rates.pressure, rates);
+            compress(local, wanted - rates.pressure, rates);
+            return carry_in(&[], local, rates, |value, _| follow(target, state, pace, value));
         }
         Some(side) => {
+            compress(local, local.sound * side.evening, rates);
             let by_sound = local.heating * rates.pressure / (local.sound * local.sound);
             let warming = Primitive { scalars: [by_sound, 0.0], ..Primitive::default() };
             carry_in(sides, local, rates, |value, _| {

@@ -162,6 +162,52 @@ fn an_outlet_lets_the_profile_that_walls_make_leave() {
     }
 }
 
+/// A plate along y = 0, between an inlet and two outlets.
+fn plate(grid: &str, velocity: [&str; 2]) -> String {
+    format!(
+        "{grid}\nsides = {{ y_min.wall = {{}}, y_max = 'outlet', x_min = 'inlet', x_max = 'outlet' }}\n\
+         gas = {{ dynamic_viscosity = 5e-4, gas_constant = 10 }}\ninitial = {{ density = 1, temperature = 1, velocity = {velocity:?} }}"
+    )
+}
+
+#[test]
+fn a_boundary_layer_grows_as_blasius_has_it() {
+    // Fits to Blasius's two velocities, one length behind the leading edge. The first is Savaş's.
+    let velocity = ["tanh((14.85 * y)^(5/3))^0.6", "0.01924 * (1 - exp(-193 * y^2 - 1e4 * y^4))"];
+    let case = plate("cells = [40, 40]\nsize = [2, 0.4]\norigin = [1, 0]\nend_time = 40", velocity);
+    let speeds = after(&case, |flow| field(flow, "velocity", 0));
+    for nth in [5_u8, 10, 20, 30, 38] {
+        let x = 1.025 + 0.05 * f64::from(nth);
+        assert_near(speeds[usize::from(nth)], 0.332 * 0.005 / (5e-4 * x).sqrt(), 0.03);
+    }
+}
+
+#[test]
+fn a_uniform_inflow_beside_a_wall_settles_in_every_corner() {
+    let case = plate(
+        "cells = [24, 24]\nsize = [0.5, 0.1]\nstretch.y.ratio = 3\nend_time = 20",
+        ["1", "0"],
+    );
+    let [along, up, pressures] = after(&case, |flow| {
+        [field(flow, "velocity", 0), field(flow, "velocity", 1), field(flow, "pressure", 0)]
+    });
+    let last = up.len() - 1;
+    assert_near(up[last], up[last - 1], 0.1);
+    assert_near(along[0], 1.0, 0.01);
+    assert!(pressures[0] < 12.0, "{}", pressures[0]);
+}
+
+#[test]
+fn a_supersonic_inlet_keeps_its_temperature_in_a_boundary_layer() {
+    let case = plate(
+        "cells = [16, 32]\nsize = [0.1, 0.04]\nend_time = 0.1\nfilter.every = 0",
+        ["7.5 * tanh(y / 0.005)", "0"],
+    );
+    let temperatures = after(&case, |flow| field(flow, "temperature", 0));
+    // The first two points are subsonic. A filter would smooth the others across the layer.
+    temperatures.into_iter().step_by(16).skip(2).for_each(|ours| assert_near(ours, 1.0, 1e-4));
+}
+
 #[test]
 fn profiles_hold_the_stresses_of_a_plane_and_of_its_history() {
     let case = "cells = [8, 10, 6]\nsize = [1, 1, 1]\nsides.y.wall = {}\ngas = { dynamic_viscosity = 0.01, gas_constant = 20 }\n\
