@@ -21,15 +21,15 @@ const LEAST_SQUARED_RATE: f64 = 1e-200;
 pub struct StepRecord {
     /// Its number, from 1.
     pub step: u64,
-    /// The time at its start.
+    /// The time at the step's start.
     pub start_time: f64,
-    /// Its length.
+    /// The step's length.
     pub time_step: f64,
-    /// What set that.
+    /// What limited the step's length.
     pub control: Control,
     /// The cell that allowed the shortest step, counted from zero along x and y.
     pub cell: [i64; 2],
-    /// That cell's index along z.
+    /// The index along z of the cell that allowed the shortest step.
     pub layer: i64,
 }
 
@@ -58,7 +58,7 @@ pub(crate) struct TimeRules {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tick {
     pub time_step: f64,
-    /// Its length before any shortening to land on the end time.
+    /// The step's length.before any shortening to land on the end time.
     pub full_step: f64,
     /// The cap that set it, if no cell did.
     pub cap: Option<Control>,
